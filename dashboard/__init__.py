@@ -1,0 +1,1 @@
+"""The Streamlit app. It draws what the library computes."""

@@ -1,0 +1,135 @@
+"""A recipe is everything that a launcher did, as data: enough to do it again without Triton or the launcher."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+
+class Tagged(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
+    """Stored with its class name, so that a union of these reads back."""
+
+
+class View(Tagged, frozen=True):
+    """A tensor: a window on a numbered storage, in elements. As a kernel argument, its address."""
+
+    storage: int
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+
+class Scalar(Tagged, frozen=True):
+    """A kernel argument passed by value, as its bytes. A null pointer is eight zeros."""
+
+    data: bytes
+
+
+class Scratch(Tagged, frozen=True):
+    """A kernel argument that points at global memory which the compiler asked for."""
+
+    size: int
+
+
+class TensorMap(Tagged, frozen=True):
+    """A kernel argument that describes a tensor to NVIDIA's copy engine; the fields are cuTensorMapEncodeTiled's."""
+
+    base: View
+    element_type: int
+    element_bytes: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    block: tuple[int, ...]
+    swizzle: int
+    fill: int
+
+
+Argument = View | Scalar | Scratch | TensorMap
+
+
+class Binary(msgspec.Struct, frozen=True):
+    """One compiled kernel. `image` and `assembly` name blobs in the cache."""
+
+    entry: str
+    # Covers the machine code and its constants, never paths or debug information.
+    machine_hash: str
+    # The hsaco or cubin.
+    image: str
+    # The AMDGCN text that the hsaco was assembled from, or the cubin's SASS.
+    assembly: str
+    # A digest of each compiler stage's output, in order, without source locations.
+    stages: dict[str, str]
+
+
+class Launch(Tagged, frozen=True):
+    binary: Binary
+    # In workgroups.
+    grid: tuple[int, int, int]
+    threads: int
+    shared_bytes: int
+    # In the kernel's order, with the compiler's trailing scratch pointers.
+    arguments: tuple[Argument, ...]
+    cluster: tuple[int, int, int] = (1, 1, 1)
+    cooperative: bool = False
+    # NVIDIA's programmatic dependent launch.
+    dependent: bool = False
+
+
+class Allocate(Tagged, frozen=True):
+    """A new storage: uninitialised, or holding constants that the launcher made on the host."""
+
+    storage: int
+    size: int
+    contents: bytes | None = None
+
+
+class TorchOp(Tagged, frozen=True):
+    """An ATen operator such as `add.Tensor`, with arguments as `operands.encode` writes them."""
+
+    name: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    # One for each tensor that the operator returns.
+    results: tuple[View, ...]
+
+
+class Choice(msgspec.Struct, frozen=True):
+    label: str
+    steps: tuple["Step", ...]
+
+
+class Tuned(Tagged, frozen=True):
+    """An autotuned launch with all its configurations. The GPU picks one; without a GPU, the first stands."""
+
+    choices: tuple[Choice, ...]
+
+
+Step = Launch | Allocate | TorchOp | Tuned
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    # One for each tensor among the case's inputs.
+    inputs: tuple[View, ...]
+    steps: tuple[Step, ...]
+    outputs: tuple[View, ...]
+    # What the launcher asked about the GPU, and was told.
+    answers: dict[str, int | str] = {}
+
+    @property
+    def tuned(self) -> list[Tuned]:
+        return [step for step in self.steps if isinstance(step, Tuned)]
+
+    def choose(self, picks: tuple[int, ...] = ()) -> "Recipe":
+        """The recipe with each autotuned step replaced by the choice picked for it, or else by its first."""
+        remaining = iter(picks)
+        steps: list[Step] = []
+        for step in self.steps:
+            steps += step.choices[next(remaining, 0)].steps if isinstance(step, Tuned) else [step]
+        return msgspec.structs.replace(self, steps=tuple(steps))
+
+    def launches(self) -> Iterator[Launch]:
+        """Every launch, in every configuration."""
+        for step in self.steps:
+            options = [s for choice in step.choices for s in choice.steps] if isinstance(step, Tuned) else [step]
+            yield from (option for option in options if isinstance(option, Launch))

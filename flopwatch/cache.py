@@ -1,0 +1,70 @@
+"""The cache: a folder of things that can be made again, shared safely by concurrent processes."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from .files import digest, write_atomically
+
+T = TypeVar("T")
+
+
+class MissingBlob(LookupError):
+    """The blob was pruned or is damaged."""
+
+
+def root() -> Path:
+    if moved := os.environ.get("FLOPWATCH_CACHE"):
+        return Path(moved).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "flopwatch"
+
+
+def put_blob(data: bytes) -> str:
+    """Stores bytes under their digest, which it returns."""
+    name = digest(data)
+    if not has_blob(name):
+        write_atomically(_path("blobs", name), data)
+    return name
+
+
+def get_blob(name: str) -> bytes:
+    data = _read("blobs", name)
+    if data is None or digest(data) != name:
+        raise MissingBlob(f"The cache no longer holds {name}. Run the command again to rebuild it.")
+    return data
+
+
+def has_blob(name: str) -> bool:
+    data = _read("blobs", name)
+    return data is not None and digest(data) == name
+
+
+def remember(shelf: str, key: str, value: Any) -> None:
+    """Stores a value under a digest of all that it depends on."""
+    write_atomically(_path(shelf, key), msgspec.json.encode(value))
+
+
+def recall(shelf: str, key: str, kind: type[T]) -> T | None:
+    """What `remember` stored. A damaged entry counts as none."""
+    try:
+        return msgspec.json.decode(_read(shelf, key) or b"", type=kind)
+    except msgspec.DecodeError:
+        return None
+
+
+def _path(shelf: str, key: str) -> Path:
+    if not key.isalnum():
+        raise MissingBlob(f"{key!r} is not a digest.")
+    return root() / shelf / key[:2] / key
+
+
+def _read(shelf: str, key: str) -> bytes | None:
+    try:
+        path = _path(shelf, key)
+        data = path.read_bytes()
+        path.touch()  # Pruning goes by last use.
+    except (OSError, MissingBlob):
+        return None
+    return data

@@ -1,0 +1,183 @@
+"""What a record holds. Each step fills in its part; docs/store.md is the format's description."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+RECORD_FORMAT = 1
+BASE_CONFIG = "base"
+
+Status = Literal["ok", "wrong", "failed", "unsupported"]
+Interval = tuple[float, float]
+# Why a timing should not raise an alert.
+Mark = Literal["busy", "throttled", "unsettled", "above_peak", "other_device"]
+
+
+class Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Unknown fields are skipped on reading, so a release may add some without a new format."""
+
+
+class TritonInfo(Stored, frozen=True, kw_only=True):
+    """One build of Triton."""
+
+    # The digest of its files.
+    id: str
+    # The release ("3.6.0"), the full commit hash, or else version and content ("3.9.0+1a2b3c4d").
+    name: str
+    kind: Literal["release", "commit", "local"]
+    version: str
+    # Of a commit: its subject and date, a page that shows it, and how many first parents it has.
+    subject: str | None = None
+    date: datetime | None = None
+    url: str | None = None
+    depth: int | None = None
+
+
+class Machine(Stored, frozen=True, kw_only=True):
+    # The runner and its GPU model, fit to name a folder.
+    name: str
+    host: str
+    gpu: str | None = None
+    target: str | None = None
+    processors: int | None = None
+    # Versions by name: driver, runtime, torch, the vendor's libraries, python, flopwatch.
+    software: dict[str, str] = {}
+    # The GPU library only imitates a GPU, so its times mean nothing.
+    stand_in: bool = False
+
+
+class Signals(Stored, frozen=True, kw_only=True, omit_defaults=False):
+    """What the machine code shows. The `loop_` counts are per trip of the hot loop, and null if there is no loop."""
+
+    registers: int
+    spills: int
+    shared_bytes: int
+    loop_instructions: int | None = None
+    loop_matrix_ops: int | None = None
+    loop_spill_ops: int | None = None
+    loop_full_waits: int | None = None
+
+
+class Timing(Stored, frozen=True, kw_only=True):
+    """Seconds for one call."""
+
+    # Under sustained load, with its 99% interval. Null for what was timed in paired rounds only.
+    seconds: float | None = None
+    interval: Interval | None = None
+    # The median over shuffled rounds shared with the other sides of the case. Only its ratios to theirs are exact.
+    paired_seconds: float
+    # The spread of one round's ratio to the other sides, as a fraction.
+    noise: float | None = None
+    clock_mhz: float | None = None
+    watts: float | None = None
+    # The driver's reasons for lowering the clock, such as "power".
+    throttling: tuple[str, ...] = ()
+
+
+class Baseline(Stored, frozen=True, kw_only=True):
+    name: str
+    timing: Timing | None = None
+    # Why it has no timing.
+    reason: str | None = None
+
+
+class Previous(Stored, frozen=True, kw_only=True):
+    """The binaries of this series' last run, replayed in the same rounds as today's."""
+
+    record: str
+    triton: str
+    code_hash: str
+    paired_seconds: float
+    # Today's throughput against theirs, as a fraction, with its 99% interval.
+    change: float
+    interval: Interval
+
+
+class Result(Stored, frozen=True, kw_only=True):
+    """One case, for one target, under one Triton and configuration."""
+
+    case: str
+    target: str
+    # The name of one of the record's Tritons.
+    triton: str
+    config: str = BASE_CONFIG
+    status: Status
+    reason: str | None = None
+    checked: Literal["gpu", "emulator"] | None = None
+    # What the check covered, such as "3 of 256 workgroups".
+    coverage: str | None = None
+    flops: float | None = None
+    bytes_moved: float | None = None
+    # The least change that matters for this case, if it sets its own.
+    floor: float | None = None
+
+    # Machine code and recipe.
+    code_hash: str | None = None
+    # The kernels' source and launch parameters, whichever Triton compiled them.
+    source_hash: str | None = None
+    # Inputs, reference and tolerance.
+    check_hash: str | None = None
+    # The artifact in the builder's cache, for the next run to replay.
+    artifact: str | None = None
+    signals: Signals | None = None
+    # The digest of the hot loop's text, which the results folder keeps.
+    loop: str | None = None
+    stages: dict[str, str] = {}
+    # The autotuner's winning configurations.
+    tuned: str | None = None
+    # The launcher could not be recorded, so it ran as it is, in a process of its own.
+    native: bool = False
+
+    timing: Timing | None = None
+    # The first is the vendor's.
+    baselines: tuple[Baseline, ...] = ()
+    previous: Previous | None = None
+    marks: tuple[Mark, ...] = ()
+    gpu_seconds: float | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return self.timing.seconds if self.timing else None
+
+    @property
+    def tflops(self) -> float | None:
+        return self._tflops(self.timing)
+
+    @property
+    def baseline_tflops(self) -> float | None:
+        return self._tflops(self.baselines[0].timing) if self.baselines else None
+
+    def _tflops(self, timing: Timing | None) -> float | None:
+        return self.flops / timing.seconds / 1e12 if self.flops and timing and timing.seconds else None
+
+
+class Samples(Stored, frozen=True, kw_only=True):
+    """The raw seconds per call behind one Timing. All sides of a case in one record share their rounds."""
+
+    case: str
+    target: str
+    role: Literal["kernel", "baseline", "previous"]
+    # The Triton's name, or the baseline's.
+    side: str
+    config: str = BASE_CONFIG
+    # One for each round, in order.
+    paired: list[float]
+    sustained: list[float] = []
+
+
+class Record(Stored, frozen=True, kw_only=True):
+    """One run on one machine. Results of the same case and target were timed together."""
+
+    format: int
+    id: str
+    time: datetime
+    machine: Machine
+    tritons: tuple[TritonInfo, ...]
+    # The settings behind each configuration's name.
+    configs: dict[str, dict[str, str]] = {}
+    # The suite as `--suite` named it (null for the built-in one), and the git revision that held it.
+    suite: str | None = None
+    suite_revision: str | None = None
+    source: Literal["flopwatch", "asv"] = "flopwatch"
+    results: tuple[Result, ...]

@@ -1,0 +1,1 @@
+"""Step 4: the results folder. Reading it needs neither torch nor Triton."""
