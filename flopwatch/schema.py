@@ -57,6 +57,11 @@ class Signals(Stored, frozen=True, kw_only=True, omit_defaults=False):
     loop_matrix_ops: int | None = None
     loop_spill_ops: int | None = None
     loop_full_waits: int | None = None
+    # The warps of one workgroup, and how many warps fit on one compute unit or multiprocessor at once.
+    warps: int | None = None
+    occupancy: int | None = None
+    # The size of the launch's grid.
+    workgroups: int | None = None
 
 
 class Timing(Stored, frozen=True, kw_only=True):

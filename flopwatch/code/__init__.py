@@ -1,0 +1,1 @@
+"""Reading machine code. Needs neither torch nor Triton."""
