@@ -1,0 +1,1 @@
+"""A ladder of GEMMs in plain Triton, for every target."""
