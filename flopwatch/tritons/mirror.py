@@ -1,0 +1,158 @@
+"""Our own bare copy of a Triton repository. The user's is only ever read."""
+
+import re
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import git
+
+from ..errors import UserError, log, shorten
+from ..schema import TritonInfo
+from .entries import Entry
+
+UPSTREAM = "https://github.com/triton-lang/triton"
+_HASH = re.compile(r"[0-9a-fA-F]{7,40}")
+_URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
+_GITHUB = re.compile(r"(?:\w+://)?(?:[^@/]+@)?github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+_VERSION = re.compile(r"""^__version__\s*=\s*['"](\d[\w.]*)""", re.MULTILINE)
+
+
+class Mirror:
+    def __init__(self, location: str | None = None) -> None:
+        location = location or UPSTREAM
+        self._local = None if _URL.match(location) else _open(location)
+        self._source = str(self._local.git_dir) if self._local else location
+        self.title = _without_password(location)
+        self._entry = Entry.of("mirrors", _without_password(self._source))
+        self._fetched = False
+
+    @cached_property
+    def repo(self) -> git.Repo:
+        """Holds every commit that `resolve` has returned, with its history."""
+
+        def make(files: Path, _scratch: Path) -> None:
+            with git.Repo.init(files, bare=True) as repo:
+                # Checkouts borrow these objects, and a commit may be on no branch.
+                repo.git.config("gc.auto", "0")
+                self._fetch_all(repo)
+
+        return git.Repo(self._entry.obtain(self.title, make, _health))
+
+    def fetch(self) -> None:
+        """Brings branches and tags up to date."""
+        repo = self.repo
+        with self._entry.locked(self.title):
+            self._fetch_all(repo)
+
+    def resolve(self, name: str) -> str:
+        """The full hash of a commit, tag or branch as it stands now."""
+        if commit := self.find(name):
+            return commit
+        raise UserError(
+            f"{name!r} is no commit, tag or branch of {self.title}. Give one of those, a release such as 3.6.0, "
+            "a wheel, a folder that holds triton/, or 'installed'."
+        )
+
+    def find(self, name: str) -> str | None:
+        if self._local:
+            commit = _commit(self._local, name) or _commit(self._local, f"origin/{name}")
+        else:
+            # Hashes and tags stay put, so the ones we have need no network.
+            commit = _commit(self.repo, name if _HASH.fullmatch(name) else f"refs/tags/{name}")
+            if not commit and not self._fetched:
+                self.fetch()
+            commit = commit or _commit(self.repo, name)
+        if not commit and re.fullmatch("[0-9a-f]{40}", name) and not self._local:
+            commit = name  # Perhaps on no branch, like the head of a pull request.
+        if commit and not _commit(self.repo, commit):
+            with self._entry.locked(self.title):
+                self._fetch(self.repo, f"+{commit}:refs/commits/{commit}")
+        return commit
+
+    def info(self, commit: str) -> TritonInfo:
+        """What is known of a resolved commit without building it. Until then its hash stands in for its id."""
+        seconds, _, subject = self.repo.git.show("--no-patch", "--format=%ct %s", commit, "--").partition(" ")
+        is_whole = not (Path(self.repo.git_dir) / "shallow").exists()
+        stated = _VERSION.search(self.repo.git.show(f"{commit}:python/triton/__init__.py", with_exceptions=False))
+        return TritonInfo(
+            id=commit,
+            name=commit,
+            kind="commit",
+            version=stated[1] if stated else "0",
+            subject=subject.encode(errors="replace").decode(),
+            date=datetime.fromtimestamp(int(seconds), UTC),
+            url=f"{self._web_page}/commit/{commit}" if self._web_page else None,
+            depth=int(self.repo.git.rev_list("--count", "--first-parent", commit, "--")) - 1 if is_whole else None,
+        )
+
+    def check_out(self, commit: str, folder: Path) -> None:
+        """A clone of its own, since Triton's build asks git for the commit and writes among the sources."""
+        try:
+            with git.Repo.clone_from(self.repo.git_dir, folder, shared=True, no_checkout=True) as clone:
+                clone.git.fetch("--update-shallow", "--no-tags", "origin", commit)
+                clone.git.checkout("--detach", commit)
+        except git.GitCommandError as error:
+            raise UserError(
+                f"Cannot check out {commit}: {_complaint(error)}\nIf the cached copy of {self.title} is damaged, "
+                "`flopwatch cache prune --all` removes it."
+            ) from error
+
+    @cached_property
+    def _web_page(self) -> str | None:
+        url = self._local.git.config("remote.origin.url", with_exceptions=False) if self._local else self._source
+        match = _GITHUB.fullmatch(url)
+        return f"https://github.com/{match[1]}" if match else None
+
+    def _fetch_all(self, repo: git.Repo) -> None:
+        if not self._local:
+            log.info("Fetching %s.", self.title)
+        self._fetch(repo, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        # An empty repository, or one whose default branch is gone, has no HEAD.
+        if head := repo.git.ls_remote("--", self._source, "HEAD", with_exceptions=False).split()[:1]:
+            self._fetch(repo, "+HEAD:refs/commits/default")
+            repo.git.update_ref("--no-deref", "HEAD", head[0], with_exceptions=False)
+        self._fetched = True
+
+    def _fetch(self, repo: git.Repo, *refspecs: str) -> None:
+        # We hold the entry's lock, so any lock of git's own was left by a kill.
+        for stale in (*Path(repo.git_dir).glob("*.lock"), *Path(repo.git_dir).glob("refs/**/*.lock")):
+            stale.unlink()
+        try:
+            options = ("--quiet", "--prune", "--update-shallow", "--update-head-ok")
+            repo.git.fetch(*options, "--", self._source, *refspecs, env={"GIT_TERMINAL_PROMPT": "0"})
+        except git.GitCommandError as error:
+            raise UserError(
+                f"Cannot fetch from {self.title}: {_complaint(error)}\n"
+                "Check the Triton's name, --triton-repo and the network."
+            ) from None
+
+
+def _open(location: str) -> git.Repo:
+    try:
+        return git.Repo(Path(location).expanduser().resolve(), expand_vars=False)
+    except (git.InvalidGitRepositoryError, OSError):
+        raise UserError(f"{location} is not a git repository. Give --triton-repo a clone of Triton or a URL.") from None
+
+
+def _commit(repo: git.Repo, name: str) -> str | None:
+    found = repo.git.rev_parse("--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}", with_exceptions=False)
+    return found if _HASH.fullmatch(found) else None
+
+
+def _health(files: Path) -> str:
+    """Git checks the objects themselves as it reads them. This finds a repository that has lost its commits."""
+    status, _, _ = git.Git().execute(
+        ["git", "--git-dir", str(files), "rev-list", "--all", "--max-count=1"],
+        with_extended_output=True,
+        with_exceptions=False,
+    )
+    return "damaged" if status else "sound"
+
+
+def _complaint(error: git.GitCommandError) -> str:
+    return shorten(_without_password(str(error.stderr).strip().removeprefix("stderr: ").strip("'").strip()))
+
+
+def _without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
