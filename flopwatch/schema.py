@@ -60,6 +60,8 @@ class Signals(Stored, frozen=True, kw_only=True, omit_defaults=False):
     # The warps of one workgroup, and how many warps fit on one compute unit or multiprocessor at once.
     warps: int | None = None
     occupancy: int | None = None
+    # The mean bytes of a thread's loads from global memory: in the hot loop, or in the whole kernel if it has none.
+    load_bytes: float | None = None
     # The size of the launch's grid.
     workgroups: int | None = None
 

@@ -21,7 +21,9 @@ DESCRIPTOR_BYTES = 64
 ENTRY_OFFSET = slice(16, 24)
 # Debug information, tables of names, and the notes that say which ptxas ran with which options.
 CUBIN_TABLES = re.compile(r"(\.rela?)?\.(nv_)?debug_|\.(shstrtab|strtab|symtab)$|\.note\.nv\.")
-# These attributes start with the index of a symbol, which moves with the number of debug sections.
+# The byte above these is the index of a section, which moves with the number of debug sections.
+CUBIN_ARCHITECTURE_FLAGS = 0xFFFFFF
+# These attributes start with the index of a symbol, which moves likewise.
 ABOUT_A_SYMBOL = (
     Attribute.PARAM_CBANK,
     Attribute.FRAME_SIZE,
@@ -34,7 +36,7 @@ ABOUT_A_SYMBOL = (
 def machine_hash(image: bytes) -> str:
     """The digest of all that the GPU gets from an hsaco or a cubin: code, constants and launch metadata."""
     elf = parse(image)
-    return digest_of(elf["e_flags"], *(_hsaco_parts(elf) if is_amd(elf) else _cubin_parts(elf)))
+    return digest_of(*(_hsaco_parts(elf) if is_amd(elf) else _cubin_parts(elf)))
 
 
 def stage_digests(asm: Mapping[str, str | bytes]) -> dict[str, str]:
@@ -43,6 +45,7 @@ def stage_digests(asm: Mapping[str, str | bytes]) -> dict[str, str]:
 
 
 def _hsaco_parts(elf: ELFFile) -> Iterator[Any]:
+    yield elf["e_flags"]
     metadata = amd_metadata(elf)
     # Releases spell the triple differently. The processor and its features come last.
     yield metadata | {"amdhsa.target": metadata["amdhsa.target"].rpartition("gfx")[2]}
@@ -61,6 +64,7 @@ def _hsaco_parts(elf: ELFFile) -> Iterator[Any]:
 
 
 def _cubin_parts(elf: ELFFile) -> Iterator[Any]:
+    yield elf["e_flags"] & CUBIN_ARCHITECTURE_FLAGS
     symbols = [(s.name, s["st_value"], s["st_size"]) for s in elf.get_section_by_name(".symtab").iter_symbols()]
     for section in sorted(elf.iter_sections(), key=lambda section: section.name):
         if CUBIN_TABLES.match(section.name):
@@ -104,15 +108,22 @@ def _bare_mlir(text: str) -> str:
 
 
 def _bare_llvm(text: str) -> str:
-    text = re.sub(r"(?m)^(;|\s*#dbg_|!llvm\.|!\d+ = (distinct )?!DI|!\d+ = .*(Debug Info|Dwarf) Version).*", "", text)
-    return _numbered(re.sub(r",? !dbg !\d+", "", text), r"!\d+")
+    nodes = dict(re.findall(r"(?m)^(!\d+) = (?!(?:distinct )?!DI)(.*)", text))
+    code = re.sub(r"(?m)^(;|!|\s*#dbg_).*|,? !dbg !\d+", "", text)
+    # Of the metadata, only what the code refers to counts.
+    pending = re.findall(r"!\d+", code)
+    for name in pending:
+        if node := nodes.pop(name, None):
+            code += f"\n{name} = {node}"
+            pending += re.findall(r"!\d+", node)
+    return _numbered(code, r"!\d+")
 
 
 def _bare_assembly(text: str) -> str:
     # A debug section lasts until the next section or the metadata.
     text = re.sub(r'(?ms)^\s*\.section\s+"?\.debug_.*?(?=^\s*\.(section|text|amdgpu_metadata)\b|\Z)', "", text)
     comment = r"//.*" if re.search(r"(?m)^\.version ", text) else r";.*"
-    marker = r"^[ \t]*(\.(loc|file|ident|cfi_\w+)\b.*|(\.L|\$L__)(tmp|func_begin|line_table_start)\d+:)"
+    marker = r"^[ \t]*(\.(loc|file|ident|cfi_\w+)\b.*|(\.L|\$L__)(tmp|func_begin|func_end|line_table_start)\d+:)"
     return re.sub(rf"(?m){marker}|{comment}", "", text)
 
 

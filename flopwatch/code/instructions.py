@@ -9,14 +9,13 @@ from functools import lru_cache
 
 
 class Kind(Enum):
-    MATRIX = r"v_s?mfma|v_smfmac|[HQIB]GMMA\S* R,|[HQIDB]MMA"
+    MATRIX = r"v_mfma_(?!ld_scale)|v_smfmac|[HQIB]GMMA\S* R,|[HQIDB]MMA"
     SPILL = r"scratch_(load|store)|(LDL|STL)\b"
     # From global memory into registers, or straight into shared memory.
     LOAD = r"(buffer|global|flat)_load_(?!lds)(?!.* lds\b)|LDG?\b"
     ASYNC_COPY = r"global_load_lds|buffer_load.* lds\b|LDGSTS|UTMALDG|UBLKCP\.S\.G"
     STORE = r"(buffer|global|flat)_(store|atomic)|(STG?|ATOMG?|REDG?|UTMASTG|UTMAREDG)\b"
     SHARED_READ = r"ds_read|LDSM?\b"
-    SHARED_WRITE = r"ds_write|STSM?\b"
     # Between the vector and accumulation registers. Scalar registers spill into the lanes of a vector register.
     COPY = r"v_accvgpr_|v_(read|write)lane"
     BARRIER = r"s_barrier|BAR\.SYNC"
@@ -33,7 +32,7 @@ FULL_WAITS = frozenset({Kind.MATRIX_DRAIN, Kind.MEMORY_DRAIN, Kind.SHARED_DRAIN}
 # The four warps of a warpgroup share one of these instructions.
 WARPGROUP = 4
 AMD_WIDTHS = {"byte": 1, "short": 2, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16}
-AMD_SHARED_WIDTH = re.compile(r"ds_(?:read|write)(2?)\w*?_[biu](\d+)")
+AMD_SHARED_WIDTH = re.compile(r"ds_read(2?)\w*?_[biu](\d+)")
 SASS_WIDTHS = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16}
 
 
@@ -62,22 +61,27 @@ def matrix_flops(lines: Iterable[str]) -> int:
     return sum(_flops(name) * times for name, times in opcodes(lines, Kind.MATRIX).items())
 
 
-def width(name: str) -> int | None:
-    """The bytes that one thread moves with this load or store, or None if the copy engine moves a whole tile."""
-    if name.startswith(("UTMA", "UBLK")):
-        return None
+def widths(lines: Iterable[str], *wanted: Kind) -> list[int]:
+    """The bytes that one thread moves with each of these loads. The copy engine's, of whole tiles, are left out."""
+    return [_width(name) for name in opcodes(lines, *wanted).elements() if not name.startswith(("UTMA", "UBLK"))]
+
+
+def matrix_shape(name: str) -> tuple[int, ...]:
+    """M, N and K of a matrix instruction, then its number of blocks if it has several."""
+    shape = re.search(r"(\d+)x(\d+)x(\d+)(?:_(\d+)b_)?", name) or re.search(r"\.(16|8)(8)(\d+)", name)
+    return tuple(int(size) for size in shape.groups() if size) if shape else (1, 1, 1)
+
+
+def _width(name: str) -> int:
     if shared := AMD_SHARED_WIDTH.match(name):
         return int(shared[2]) // 8 * (2 if shared[1] else 1)
     if name.islower():
         return next((size for word, size in AMD_WIDTHS.items() if word in name), 4)
     base, *modifiers = name.split(".")
-    if base in ("LDSM", "STSM"):
+    if base == "LDSM":
         return 4 * (int(modifiers[-1]) if modifiers[-1] in ("2", "4") else 1)
     return next((SASS_WIDTHS[word] for word in modifiers if word in SASS_WIDTHS), 4)
 
 
 def _flops(name: str) -> int:
-    if shape := re.search(r"(\d+)x(\d+)x(\d+)(?:_(\d+)b_)?", name) or re.search(r"\.(16|8)(8)(\d+)", name):
-        flops = 2 * math.prod(int(size) for size in shape.groups() if size)
-        return flops // WARPGROUP if "GMMA" in name else flops
-    return 0
+    return 2 * math.prod(matrix_shape(name)) // (WARPGROUP if "GMMA" in name else 1)

@@ -1,12 +1,13 @@
 """The static signals of one launch. docs/signals.md defines them."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
 from ..schema import Signals
 from ..targets import KIB, Target
 from . import amdgcn, elf, sass
-from .instructions import FULL_WAITS, Kind, count, matrix_flops
+from .instructions import FULL_WAITS, Kind, count, matrix_flops, widths
 from .loops import hot_loop
 
 # A CDNA compute unit and a Hopper multiprocessor both have four partitions. Each holds 512 registers for every lane,
@@ -33,6 +34,8 @@ def analyse(image: bytes, assembly: str, target: Target, shared_bytes: int, thre
     loop = hot_loop(lines)
     registers = elf.registers(image)
     warps = math.ceil(threads / target.warp_size)
+    whole = [line.text for line in lines]
+    loads = widths(loop or whole, Kind.LOAD, Kind.ASYNC_COPY)
     signals = Signals(
         registers=registers.used,
         spills=registers.spilled,
@@ -43,8 +46,9 @@ def analyse(image: bytes, assembly: str, target: Target, shared_bytes: int, thre
         loop_full_waits=count(loop, *FULL_WAITS) if loop else None,
         warps=warps,
         occupancy=occupancy(target, registers.used, shared_bytes, warps),
+        load_bytes=round(fmean(loads), 2) if loads else None,
     )
-    work = loop if loop and matrix_flops(loop) else [line.text for line in lines]
+    work = loop if loop and matrix_flops(loop) else whole
     weight = float(warps * matrix_flops(work) + threads * len(work))
     return Analysis(signals, "\n".join(loop) + "\n" if loop else None, weight)
 
