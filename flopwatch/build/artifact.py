@@ -1,0 +1,99 @@
+"""What building one case under one Triton leaves."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ..case import Case
+from ..files import digest_of
+from ..schema import Signals, Status
+from .recipe import Binary, Launch, Recipe
+
+
+class CaseInfo(msgspec.Struct, frozen=True):
+    """A case without its functions, for processes that do not import the suite."""
+
+    name: str
+    targets: tuple[str, ...]
+    min_triton: str | None = None
+    flops: float | None = None
+    bytes_moved: float | None = None
+    floor: float | None = None
+    baselines: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, case: Case) -> "CaseInfo":
+        flops, moved, floor = (None if x is None else float(x) for x in (case.flops, case.bytes_moved, case.floor))
+        oldest = case.min_triton and str(case.min_triton)
+        return cls(case.name, tuple(case.targets), oldest, flops, moved, floor, tuple(map(str, case.baselines)))
+
+
+class Code(msgspec.Struct, frozen=True):
+    """What was read from one binary."""
+
+    signals: Signals
+    # The blob of the hot loop's text.
+    loop: str | None
+    # The work of one trip of one workgroup.
+    weight: float
+    # Its matrix instructions round fp32 inputs to 10 bits.
+    tf32: bool = False
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """A launcher's recipe for one set of inputs."""
+
+    recipe: Recipe
+    # Inputs, reference and tolerance.
+    check_hash: str
+
+    @property
+    def code_hash(self) -> str:
+        """Machine code and recipe. Paths, debug information and the wording of labels stay out."""
+        return digest_of(_essence(self.recipe.inputs), _essence(self.recipe.steps), _essence(self.recipe.outputs))
+
+
+class Artifact(msgspec.Struct, frozen=True):
+    status: Status
+    reason: str | None = None
+    # Absent if the build failed, or if the launcher cannot be recorded and must run natively.
+    problem: Problem | None = None
+    # The same binaries on the case's small inputs.
+    small: Problem | None = None
+    # By machine hash.
+    code: dict[str, Code] = {}
+    source_hash: str | None = None
+
+    @property
+    def native(self) -> bool:
+        return self.status == "ok" and self.problem is None
+
+    @property
+    def tf32(self) -> bool:
+        return any(code.tf32 for code in self.code.values())
+
+    def main_launch(self, picks: tuple[int, ...] = ()) -> Launch | None:
+        """The launch with the most work, in the configurations picked."""
+        launches = self.problem.recipe.choose(picks).launches() if self.problem else ()
+        return max(launches, key=self._work, default=None)
+
+    def blobs(self) -> Iterator[str]:
+        for problem in filter(None, (self.problem, self.small)):
+            for launch in problem.recipe.launches():
+                yield from (launch.binary.image, launch.binary.assembly)
+        yield from (code.loop for code in self.code.values() if code.loop)
+
+    def _work(self, launch: Launch) -> tuple[bool, float]:
+        # Trip counts are unknown, so a matrix loop outranks any number of workgroups without one.
+        code = self.code[launch.binary.machine_hash]
+        return bool(code.signals.loop_matrix_ops), code.weight * math.prod(launch.grid)
+
+
+def _essence(value: Any) -> Any:
+    if isinstance(value, Binary):
+        return value.machine_hash
+    if isinstance(value, msgspec.Struct):
+        return [type(value).__name__, *(_essence(getattr(value, f)) for f in value.__struct_fields__ if f != "label")]
+    return [_essence(item) for item in value] if isinstance(value, tuple) else value

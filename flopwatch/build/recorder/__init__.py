@@ -1,0 +1,1 @@
+"""Runs a launcher on meta tensors and writes down what it does. This runs in a worker, under the chosen Triton."""

@@ -1,0 +1,211 @@
+"""A Triton driver for a GPU that is not there: it compiles for the target, and tapes launches instead of making them."""
+
+import math
+import re
+from collections import UserDict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import CompiledKernel
+from triton.compiler.errors import CompileTimeAssertionFailure
+from triton.runtime.autotuner import Autotuner
+from triton.runtime.errors import OutOfResources, PTXASError
+from triton.runtime.jit import JITFunction
+
+from ... import cache
+from ...code import elf, identity, sass, signals
+from ...files import digest_of
+from ..artifact import Code
+from ..recipe import Argument, Binary, Choice, Launch, Scalar, TensorMap, Tuned
+from .absent_gpu import GPU, MetaAsGpu, Properties
+from .arguments import kernel_arguments
+from .source import kernel_source, plain
+from .tape import Tape, Unrecordable
+
+TF32_INSTRUCTION = re.compile(r"MMA\S*\.TF32|v_mfma\w*xf32")
+MAX_THREADS = 1024
+TENSOR_MAP_BYTES = 128
+
+
+class RecordingDriver:
+    """Set `tape`, then call a launcher. Installing it patches Triton for the rest of the process."""
+
+    def __init__(self, properties: Properties, tensors: MetaAsGpu) -> None:
+        self.target = properties.target
+        self.properties = properties
+        self.tensors = tensors
+        self.tape = Tape()
+        self.code: dict[str, Code] = {}
+        self.sources: list[Any] = []
+        self._compiled: dict[bytes, Any] = {}
+        self._tuning = False
+
+    def install(self) -> None:
+        triton.runtime.driver.set_active(self)
+        _wrap(CompiledKernel, "__init__", self._on_compiled)
+        _wrap(JITFunction, "run", self._on_run)
+        _wrap(Autotuner, "run", self._on_autotune)
+
+    # What Triton asks of a driver.
+
+    @property
+    def utils(self) -> "RecordingDriver":
+        return self
+
+    def get_current_target(self) -> Any:
+        major, minor = self.target.capability
+        arch = self.target.name if self.target.backend == "hip" else 10 * major + minor
+        return GPUTarget(self.target.backend, arch, self.target.warp_size)
+
+    def get_current_device(self) -> int:
+        return 0
+
+    def get_current_stream(self, device: int | None = None) -> int:
+        return 0
+
+    def get_device_capability(self, device: int | None = None) -> tuple[int, int]:
+        return self.target.capability
+
+    def get_active_torch_device(self) -> torch.device:
+        return GPU
+
+    def get_device_interface(self) -> Any:
+        return torch.cuda
+
+    def get_device_properties(self, device: int | None = None) -> "_TritonProperties":
+        return _TritonProperties(self.properties)
+
+    def get_benchmarker(self) -> Any:
+        return _refuse_timing
+
+    def load_binary(self, name: str, image: bytes, shared: int, device: int) -> tuple[Any, ...]:
+        kernel = self._compiled[image]
+        if self.target.backend == "hip":
+            assembly = kernel.asm["amdgcn"]
+        else:
+            assembly = sass.disassemble(image, Path(triton.__file__).parents[1])
+        threads = kernel.metadata.num_warps * self.target.warp_size
+        found = signals.analyse(image, assembly, self.target, shared, threads)
+        blobs = cache.put_blob(image), cache.put_blob(assembly.encode())
+        binary = Binary(name, identity.machine_hash(image), *blobs, identity.stage_digests(kernel.asm))
+        loop = cache.put_blob(found.loop.encode()) if found.loop else None
+        self.code[binary.machine_hash] = Code(
+            found.signals, loop, found.weight, tf32=bool(TF32_INSTRUCTION.search(assembly))
+        )
+        return binary, (binary, image), found.signals.registers, found.signals.spills, MAX_THREADS
+
+    def unload_module(self, module: Any) -> None:
+        """Nothing was loaded."""
+
+    def launcher_cls(self, src: Any, metadata: Any) -> Callable[..., None]:
+        def launch(x: int, y: int, z: int, stream: int, function: tuple[Binary, bytes], *rest: Any) -> None:
+            binary, image = function
+            values = rest[4:]  # After two kinds of metadata and two hooks.
+            cluster = tuple(getattr(metadata, "cluster_dims", None) or (metadata.num_ctas, 1, 1))
+            grid = (int(x) * cluster[0], int(y) * cluster[1], int(z) * cluster[2])
+            if min(grid) <= 0:
+                return
+            arguments = kernel_arguments(src.signature.values(), values, metadata, math.prod(grid), self.tape.view)
+            _hold_to_binary(arguments, image)
+            threads = metadata.num_warps * self.target.warp_size
+            cooperative, dependent = metadata.launch_cooperative_grid, getattr(metadata, "launch_pdl", False)
+            self.tape.add(
+                Launch(binary, grid, threads, metadata.shared, arguments, cluster, bool(cooperative), bool(dependent))
+            )
+
+        return launch
+
+    # Patches.
+
+    def _on_compiled(self, initialise: Callable[..., None], kernel: Any, *args: Any, **kwargs: Any) -> None:
+        initialise(kernel, *args, **kwargs)
+        self._compiled[kernel.kernel] = kernel
+
+    def _on_run(self, run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        given = dict(zip(kernel.arg_names, args, strict=False)) | kwargs
+        runtime = {"grid", "warmup", *(param.name for param in kernel.params if not param.is_constexpr)}
+        options = {name: plain(value) for name, value in given.items() if name not in runtime and value is not None}
+        self.sources.append(digest_of(kernel_source(kernel), options))
+        self.tensors.in_triton = True
+        try:
+            return run(kernel, *args, **kwargs)
+        finally:
+            self.tensors.in_triton = False
+
+    def _on_autotune(self, run: Callable[..., Any], tuner: Any, *args: Any, **kwargs: Any) -> Any:
+        """Tapes every configuration that the autotuner would try, and drops those that it would drop."""
+        if len(tuner.configs) < 2:
+            return run(tuner, *args, **kwargs)
+        if self._tuning:
+            raise Unrecordable("one autotuner wraps another")
+        tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
+        every, choices, kernels, errors = tuner.configs, [], [], []
+        self._tuning = True
+        try:
+            for config in tuner.prune_configs(kwargs):
+                tuner.configs = [config]
+                try:
+                    with self.tape.aside() as steps:
+                        # Triton zeroes these only while it tunes; a recipe is always a first call.
+                        for name in tuner.reset_to_zero:
+                            if (value := (dict(zip(tuner.arg_names, args, strict=False)) | kwargs)[name]) is not None:
+                                value.zero_()
+                        kernels.append((config, run(tuner, *args, **kwargs)))
+                    choices.append(Choice(_label(config), tuple(steps)))
+                except (OutOfResources, CompileTimeAssertionFailure, PTXASError) as error:
+                    errors.append(error)
+        finally:
+            tuner.configs, self._tuning = every, False
+        if not choices:
+            raise errors[0]
+        self.tape.add(Tuned(tuple(choices)))
+        tuner.best_config, kernel = kernels[0]
+        return kernel
+
+
+class _TritonProperties(UserDict[str, Any]):
+    """What Triton's `get_device_properties` returns."""
+
+    def __init__(self, properties: Properties) -> None:
+        super().__init__(
+            max_shared_mem=properties.target.shared_bytes,
+            max_num_regs=properties.regs_per_multiprocessor,
+            max_threads_per_sm=properties.max_threads_per_multi_processor,
+            warpSize=properties.warp_size,
+            arch=properties.gcnArchName,
+            cooperativeLaunch=1,
+            multiprocessor_count=None,
+        )
+        self._properties = properties
+
+    def __getitem__(self, key: str) -> Any:
+        if key in ("sm_clock_rate", "mem_clock_rate", "mem_bus_width"):
+            raise Unrecordable(f"it asks for the GPU's {key}")
+        return self._properties.multi_processor_count if key == "multiprocessor_count" else self.data[key]
+
+
+def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+    setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+
+def _refuse_timing(*_: Any, **__: Any) -> None:
+    raise Unrecordable("it times kernels itself")
+
+
+def _label(config: Any) -> str:
+    settings = {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def _hold_to_binary(arguments: tuple[Argument, ...], image: bytes) -> None:
+    """A Triton that passes arguments in a way unknown here must not be replayed with the wrong ones."""
+    sizes = [
+        len(a.data) if isinstance(a, Scalar) else TENSOR_MAP_BYTES if isinstance(a, TensorMap) else 8 for a in arguments
+    ]
+    if sizes != (wanted := elf.argument_sizes(image)):
+        raise Unrecordable(f"this Triton's kernel takes arguments of {wanted} bytes, where flopwatch expects {sizes}")

@@ -1,0 +1,145 @@
+"""What a build worker is asked to do. Each job runs in a fork of its own, so patches and imports end with it."""
+
+import contextlib
+import importlib
+import runpy
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...case import Case, Unsupported
+from ...errors import UserError, explain
+from ...files import digest_of
+from ...suite import SuiteError, load_cases, load_cases_anyhow
+from ...targets import Target
+from ...tensors import seeded_inputs, tensors_in
+from ..artifact import Artifact, CaseInfo, Problem
+from ..dependencies import Dependencies, Watch
+from ..recipe import Recipe
+from .absent_gpu import GPU, MetaAsGpu, Relocate, imitate
+from .tape import Tape, Unrecordable
+
+
+def warm_up() -> None:
+    """Does once what every fork would do again."""
+    torch.set_num_threads(1)
+    # The first meta operator written in Python imports a good part of torch.
+    torch.empty(1, device="meta").add(1).softmax(0)
+    with contextlib.suppress(Exception):  # Without a usable Triton, cases can still be listed and checked.
+        importlib.import_module(f"{__package__}.driver")
+        compiler = importlib.import_module("triton.compiler.compiler")
+        (getattr(compiler, "triton_key", None) or importlib.import_module("triton.runtime.cache").triton_key)()
+        importlib.import_module("triton.experimental.gluon.language")
+
+
+def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
+    tensors = MetaAsGpu()
+    properties = imitate(target)
+    with contextlib.suppress(ImportError):
+        importlib.import_module(f"{__package__}.driver").RecordingDriver(properties, tensors).install()
+    try:
+        with tensors:
+            return [CaseInfo.of(case) for case in load_cases_anyhow(suite).values()]
+    except SuiteError as error:
+        raise UserError(str(error)) from None
+    except Unrecordable as error:
+        raise UserError(f"Cannot import the suite {suite.name}: {error}. Move that work into a function.") from None
+
+
+def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tuple[Artifact, Dependencies | None]:
+    """The case's artifact, and what it depends on (None where that is uncertain, so that it is not cached)."""
+    from .driver import RecordingDriver
+
+    driver = RecordingDriver(imitate(target), MetaAsGpu())
+    driver.install()
+    watch = Watch(suite)
+    try:
+        with watch, driver.tensors:
+            for plugin in plugins:
+                runpy.run_path(plugin)
+            if (case := load_cases(suite).get(name)) is None:
+                raise Unsupported("The suite has no such case under this Triton or for this target.")
+            artifact = _record(case, driver, watch)
+    except Unsupported as error:
+        artifact = Artifact("unsupported", str(error))
+    except Unrecordable as error:
+        artifact = Artifact("ok", f"The launcher cannot be recorded: {error}.", source_hash=watch.source_digest())
+    except (OSError, MemoryError, ImportError, SuiteError) as error:
+        # The machine's fault or a missing file's: either may pass without a change to anything that was read.
+        return Artifact("failed", str(error) if isinstance(error, SuiteError) else explain(error)), None
+    except Exception as error:
+        return Artifact("failed", _failure(error, target)), watch.dependencies(driver.properties.answers)
+    return artifact, watch.dependencies(driver.properties.answers)
+
+
+def _record(case: Case, driver: Any, watch: Watch) -> Artifact:
+    problem = _problem(case, case.inputs, driver, watch)
+    source_hash = digest_of(driver.sources)
+    machine_code = _machine_code(problem)
+    small, reason = None, None
+    if case.small_inputs is not None and driver.target.backend == "hip":
+        try:
+            small = _problem(case, case.small_inputs, driver, watch)
+            if _machine_code(small) != machine_code:
+                small, reason = None, "Its small inputs give other machine code, so they do not count."
+        except (Exception, Unrecordable) as error:
+            reason = f"Its small inputs do not count: {explain(error)}"
+    code = {launch.binary.machine_hash: driver.code[launch.binary.machine_hash] for launch in problem.recipe.launches()}
+    return Artifact("ok", reason, problem, small, code, source_hash)
+
+
+def _machine_code(problem: Problem) -> set[str]:
+    return {launch.binary.machine_hash for launch in problem.recipe.choose().launches()}
+
+
+def _problem(case: Case, make_inputs: Callable[[Any], Any], driver: Any, watch: Watch) -> Problem:
+    inputs, check_hash = _inputs_and_check_hash(case, make_inputs, watch)
+    tape = driver.tape = Tape()
+    views = tuple(tape.adopt(tensor) for tensor in tensors_in(inputs))
+    driver.tensors.launching = True
+    try:
+        with tape:
+            outputs = tensors_in(case.launch(*inputs))
+    finally:
+        driver.tensors.launching = False
+    if not outputs:
+        raise TypeError("The launcher must return its output: a tensor, or a tuple of tensors.")
+    recipe = Recipe(views, tuple(tape.steps), tuple(map(tape.view, outputs)), dict(driver.properties.answers))
+    return Problem(recipe, check_hash)
+
+
+def _inputs_and_check_hash(case: Case, make: Callable[[Any], Any], watch: Watch) -> tuple[tuple[Any, ...], str]:
+    """The hash covers the torch operators of inputs and reference or, if they cannot be taped, the suite's files."""
+    try:
+        with Tape() as tape:
+            inputs = seeded_inputs(make, GPU)
+    except Unrecordable:
+        with torch.overrides._pop_mode_temporarily(), Relocate("cpu"):
+            inputs = _as_meta(seeded_inputs(make, torch.device("cpu")))
+        return inputs, watch.source_digest()
+    try:
+        with Tape() as again:
+            copies = seeded_inputs(make, GPU)
+            views = [again.view(tensor) for tensor in tensors_in([copies, case.reference(*copies)])]
+    except (Exception, Unrecordable):
+        return inputs, digest_of(tape.steps, watch.source_digest())
+    values = [repr(value) for value in inputs if not tensors_in(value)]
+    return inputs, digest_of(again.steps, views, values, str(case.tolerance))
+
+
+def _as_meta(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        whole = torch.empty(value.untyped_storage().nbytes() // value.element_size(), dtype=value.dtype, device="meta")
+        return whole.as_strided(value.shape, value.stride(), value.storage_offset())
+    return type(value)(map(_as_meta, value)) if type(value) in (list, tuple) else value
+
+
+def _failure(error: Exception, target: Target) -> str:
+    if type(error).__name__ == "OutOfResources" and getattr(error, "name", None) == "shared memory":
+        return (
+            f"The kernel needs {vars(error)['required']} bytes of shared memory, and {target.name} has "
+            f"{target.shared_bytes}. Use smaller tiles or fewer stages."
+        )
+    return explain(error)

@@ -1,0 +1,120 @@
+"""A project's settings, from flopwatch.toml or the [tool.flopwatch] table of pyproject.toml."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import msgspec.inspect
+
+from .errors import UserError
+from .schema import BASE_CONFIG
+
+MAX_SETTINGS_BYTES = 1 << 20
+CONFIG_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
+
+
+class Config(msgspec.Struct, frozen=True):
+    """Named compiler settings."""
+
+    name: str = BASE_CONFIG
+    env: dict[str, str | int | float | bool] = {}
+    # Python files that run before the suite is imported, to install compiler hooks.
+    plugins: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: str(int(value) if isinstance(value, bool) else value) for name, value in self.env.items()}
+
+    def describe(self) -> dict[str, str]:
+        return self.variables | ({"plugins": " ".join(Path(p).name for p in self.plugins)} if self.plugins else {})
+
+
+BUILT_IN_CONFIGS = {
+    BASE_CONFIG: Config(),
+    "no-buffer-ops": Config(env={"AMDGCN_USE_BUFFER_OPS": 0}),
+    "no-async-copy": Config(env={"TRITON_HIP_USE_ASYNC_COPY": 0}),
+}
+
+
+class Settings(msgspec.Struct, frozen=True):
+    # The project's Triton pin: the default for --triton.
+    triton: str | None = None
+    configs: dict[str, Config] = {}
+
+    def config(self, name: str) -> Config:
+        known = BUILT_IN_CONFIGS | self.configs
+        if name not in known:
+            raise UserError(
+                f"Unknown configuration {name!r}.{suggest(name, known)} "
+                f"To define it, add a table [configs.{name}] to flopwatch.toml."
+            )
+        return msgspec.structs.replace(known[name], name=name)
+
+
+def load_settings(start: Path | None = None, *, search_parents: bool = True) -> Settings:
+    """The nearest settings at or above a folder, up to the root of its git repository."""
+    start = (start or Path.cwd()).absolute()
+    for folder in (start, *start.parents):
+        for path in (folder / "flopwatch.toml", folder / "pyproject.toml"):
+            if (table := _table(path)) is not None:
+                return _validate(table, path)
+        if not search_parents or (folder / ".git").exists():
+            break
+    return Settings()
+
+
+def suggest(given: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    close = difflib.get_close_matches(given.lower(), names, n=1)
+    return f" Did you mean {close[0]!r}?" if close else f" Known: {', '.join(names)}."
+
+
+def _table(path: Path) -> Any:
+    if not path.is_file():
+        return None
+    try:
+        if path.stat().st_size > MAX_SETTINGS_BYTES:
+            raise UserError(f"{path} is over 1 MiB, too large to be a settings file.")
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        document = tomllib.loads("\n".join(text.splitlines()))
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read {path} as TOML: {error}. Mend the file and try again.") from None
+    tools = document.get("tool")
+    nested = tools.get("flopwatch") if isinstance(tools, dict) else None
+    return document if nested is None and path.name == "flopwatch.toml" else nested
+
+
+def _validate(table: Any, path: Path) -> Settings:
+    try:
+        settings = msgspec.convert(_known_keys(table, msgspec.inspect.type_info(Settings), path, ""), Settings)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{path}: {error}. See docs/settings.md for what each key takes.") from None
+    configs = {}
+    for name, config in settings.configs.items():
+        if name == BASE_CONFIG or not CONFIG_NAME.fullmatch(name):
+            raise UserError(f"{path}: rename the configuration {name!r}; use letters, digits and . + -, but not 'base'.")
+        if any(not key or "=" in key or "\0" in key + value for key, value in config.variables.items()):
+            raise UserError(f"{path}: configs.{name}.env holds a name or value that no environment variable can have.")
+        configs[name] = msgspec.structs.replace(config, plugins=tuple(str(path.parent / p) for p in config.plugins))
+    return msgspec.structs.replace(settings, configs=configs)
+
+
+def _known_keys(value: Any, kind: msgspec.inspect.Type, path: Path, prefix: str) -> Any:
+    """The table with its keys spelled as the structs spell them. An unknown key is an error."""
+    if isinstance(value, dict) and isinstance(kind, msgspec.inspect.DictType):
+        return {key: _known_keys(item, kind.value_type, path, f"{prefix}{key}.") for key, item in value.items()}
+    if not (isinstance(value, dict) and isinstance(kind, msgspec.inspect.StructType)):
+        return value
+    fields = {field.name: field.type for field in kind.fields}
+    table = {}
+    for key, item in value.items():
+        name = key.lower().replace("-", "_")
+        if name not in fields:
+            raise UserError(f"{path}: unknown key {prefix + key!r}.{suggest(name, fields)}")
+        table[name] = _known_keys(item, fields[name], path, f"{prefix}{name}.")
+    return table

@@ -1,0 +1,50 @@
+"""A case's inputs and outputs as tensors. Only workers import this, since it needs torch."""
+
+import random
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+SEED = 0
+# NaN in every float type but the `fnuz` ones, where it is the most negative value; -1 in signed integers.
+POISON = 0xFF
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    """The tensors in a nest of tuples, lists and mappings, in order."""
+    if isinstance(value, torch.Tensor):
+        return [value]
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    return [tensor for item in value for tensor in tensors_in(item)] if isinstance(value, list | tuple) else []
+
+
+def seeded_inputs(make: Callable[[Any], Any], device: torch.device, variant: int = 0) -> tuple[Any, ...]:
+    """A case's inputs, the same on every call with the same variant."""
+    random.seed(SEED + variant)
+    np.random.seed(SEED + variant)
+    torch.manual_seed(SEED + variant)
+    with PoisonEmpty():
+        inputs = make(device)
+    return tuple(inputs) if isinstance(inputs, list | tuple) else (inputs,)
+
+
+def storage_bytes(tensor: torch.Tensor) -> torch.Tensor:
+    """The whole storage behind a tensor, as bytes."""
+    return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+
+
+class PoisonEmpty(torch.overrides.TorchFunctionMode):
+    """Fills what `torch.empty` and its kin return, so that an unwritten output cannot hold an earlier answer."""
+
+    ALLOCATORS = frozenset({"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"})
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if getattr(func, "__name__", None) in self.ALLOCATORS:
+            with torch._C.DisableTorchFunction():
+                if not result.is_meta:
+                    storage_bytes(result).fill_(POISON)
+        return result
