@@ -10,6 +10,9 @@ from .files import digest, write_atomically
 
 T = TypeVar("T")
 
+# Pruning enters only the folders that hold this file.
+SHELF_MARK = ".flopwatch-shelf"
+
 
 class MissingBlob(LookupError):
     """The blob was pruned or is damaged."""
@@ -25,7 +28,7 @@ def put_blob(data: bytes) -> str:
     """Stores bytes under their digest, which it returns."""
     name = digest(data)
     if not has_blob(name):
-        write_atomically(_path("blobs", name), data)
+        _write("blobs", name, data)
     return name
 
 
@@ -43,7 +46,7 @@ def has_blob(name: str) -> bool:
 
 def remember(shelf: str, key: str, value: Any) -> None:
     """Stores a value under a digest of all that it depends on."""
-    write_atomically(_path(shelf, key), msgspec.json.encode(value))
+    _write(shelf, key, msgspec.json.encode(value))
 
 
 def recall(shelf: str, key: str, kind: type[T]) -> T | None:
@@ -58,6 +61,11 @@ def _path(shelf: str, key: str) -> Path:
     if not key.isalnum():
         raise MissingBlob(f"{key!r} is not a digest.")
     return root() / shelf / key[:2] / key
+
+
+def _write(shelf: str, key: str, data: bytes) -> None:
+    write_atomically(_path(shelf, key), data)
+    (root() / shelf / SHELF_MARK).touch()
 
 
 def _read(shelf: str, key: str) -> bytes | None:

@@ -1,5 +1,6 @@
 """Keeps <results>/asv/ equal to what the records say. The same records always give the same bytes."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,7 @@ VIEW = "asv"
 _STATE = ".asv-state"
 _INDEX_FORMAT = 1
 _MAX_INDEX_BYTES = 256 * MIB
+_PAGE = re.compile(r"[\w+][\w.+-]*/[0-9a-f]{8}-[\w.+-]+\.json")
 
 Stamp = tuple[int, int]
 
@@ -72,7 +74,10 @@ def _load(store: Store, path: Path) -> _Index:
         index = msgspec.json.decode(disk.read(path, store.path, _MAX_INDEX_BYTES), type=_Index)
     except (Damaged, msgspec.DecodeError, UnicodeError):
         return _Index()
-    return index if index.format == _INDEX_FORMAT else _Index()
+    # It may have come from elsewhere with the folder, and its names are paths that get written and removed.
+    is_sound = all(_PAGE.fullmatch(name) and page.triton in index.revisions for name, page in index.pages.items())
+    is_sound &= all(name == asv_format.machine_name(machine) for name, machine in index.machines.items())
+    return index if index.format == _INDEX_FORMAT and is_sound else _Index()
 
 
 def _update(store: Store, old: _Index) -> _Index:
@@ -102,12 +107,13 @@ def _update(store: Store, old: _Index) -> _Index:
     for machine in index.machines.values():
         path = view / asv_format.machine_name(machine) / "machine.json"
         disk.write_if_changed(path, store.path, asv_format.machine_file(machine))
-    if index.cases or old.cases:
+    if index.cases:
         disk.write_if_changed(view / "benchmarks.json", store.path, asv_format.benchmarks_file(index.cases))
     gone = [*(old.pages.keys() - index.pages.keys())]
     gone += [f"{name}/machine.json" for name in old.machines.keys() - index.machines.keys()]
+    gone += ["benchmarks.json"] if old.cases and not index.cases else []
     for name in gone:
-        disk.confined(disk.confined(view / name, store.path), view).unlink(missing_ok=True)
+        disk.confined(view / name, store.path).unlink(missing_ok=True)
     return index
 
 

@@ -1,0 +1,1 @@
+"""MXFP4, and two ways to bring its scales to the matrix cores."""
