@@ -57,6 +57,10 @@ def recall(shelf: str, key: str, kind: type[T]) -> T | None:
         return None
 
 
+def forget(shelf: str, key: str) -> None:
+    _path(shelf, key).unlink(missing_ok=True)
+
+
 def _path(shelf: str, key: str) -> Path:
     if not key.isalnum():
         raise MissingBlob(f"{key!r} is not a digest.")

@@ -155,6 +155,10 @@ class Result(Stored, frozen=True, kw_only=True):
     def baseline_tflops(self) -> float | None:
         return self._tflops(self.baselines[0].timing) if self.baselines else None
 
+    @property
+    def gb_per_second(self) -> float | None:
+        return self.bytes_moved / self.seconds / 1e9 if self.bytes_moved and self.seconds else None
+
     def _tflops(self, timing: Timing | None) -> float | None:
         return self.flops / timing.seconds / 1e12 if self.flops and timing and timing.seconds else None
 

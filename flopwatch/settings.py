@@ -1,6 +1,7 @@
 """A project's settings, from flopwatch.toml or the [tool.flopwatch] table of pyproject.toml."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from .errors import UserError
 from .schema import BASE_CONFIG
 
 MAX_SETTINGS_BYTES = 1 << 20
+# Keys that hold a path, and whether they may hold something else, such as a release or a URL.
+PATH_KEYS = {"suite": False, "results": False, "triton": True, "triton_repo": True}
 CONFIG_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 
 
@@ -43,6 +46,13 @@ BUILT_IN_CONFIGS = {
 class Settings(msgspec.Struct, frozen=True):
     # The project's Triton pin: the default for --triton.
     triton: str | None = None
+    # Defaults for the options of the same names. Paths start at the settings file.
+    triton_repo: str | None = None
+    build_command: str | None = None
+    suite: str | None = None
+    results: str | None = None
+    targets: tuple[str, ...] = ()
+    floor: float | None = None
     configs: dict[str, Config] = {}
 
     def config(self, name: str) -> Config:
@@ -101,7 +111,14 @@ def _validate(table: Any, path: Path) -> Settings:
         if any(not key or "=" in key or "\0" in key + value for key, value in config.variables.items()):
             raise UserError(f"{path}: configs.{name}.env holds a name or value that no environment variable can have.")
         configs[name] = msgspec.structs.replace(config, plugins=tuple(str(path.parent / p) for p in config.plugins))
-    return msgspec.structs.replace(settings, configs=configs)
+    paths = {name: _anchored(getattr(settings, name), path.parent, must_exist) for name, must_exist in PATH_KEYS.items()}
+    return msgspec.structs.replace(settings, configs=configs, **paths)
+
+
+def _anchored(value: str | None, folder: Path, must_exist: bool) -> str | None:
+    if value is None or value.startswith("~") or (must_exist and not os.path.exists(folder / value)):  # noqa: PTH110
+        return value
+    return str(folder / value)
 
 
 def _known_keys(value: Any, kind: msgspec.inspect.Type, path: Path, prefix: str) -> Any:

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import UserError
+from .options import AsJson
 
 if TYPE_CHECKING:
     from ..pruning import Item
 
 app = typer.Typer()
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 
 
 @app.callback(invoke_without_command=True)

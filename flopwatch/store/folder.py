@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import secrets
 import zlib
@@ -55,6 +56,10 @@ class Store:
             raise UserError(f"{self.path} is a file. Give --results a folder.")
 
     def check_accepts(self, machine: Machine) -> None:
+        """Call it before measuring, so that no GPU time is spent on a record that cannot be stored."""
+        nearest = next(folder for folder in (self.path.absolute(), *self.path.absolute().parents) if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise UserError(f"Cannot write to {self.path}: {nearest} is not a writable folder. Change --results.")
         if machine.stand_in and (self.path / REAL_ONLY).exists():
             raise UserError(
                 f"{self.path} is for real measurements, and this GPU library is a stand-in. "

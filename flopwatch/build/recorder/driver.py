@@ -150,10 +150,6 @@ class RecordingDriver:
                 tuner.configs = [config]
                 try:
                     with self.tape.aside() as steps:
-                        # Triton zeroes these only while it tunes; a recipe is always a first call.
-                        for name in tuner.reset_to_zero:
-                            if (value := (dict(zip(tuner.arg_names, args, strict=False)) | kwargs)[name]) is not None:
-                                value.zero_()
                         kernels.append((config, run(tuner, *args, **kwargs)))
                     choices.append(Choice(_label(config), tuple(steps)))
                 except (OutOfResources, CompileTimeAssertionFailure, PTXASError) as error:

@@ -1,0 +1,61 @@
+"""Tables and progress bars. Users' text is never read as markup."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from ..errors import log
+from ..text import printable
+
+# A log or a pipe has no width, and a case's name is of no use in pieces.
+PIPE_WIDTH = 400
+STYLES = {
+    **dict.fromkeys(["wrong", "failed", "missing", "slower", "fault"], "bold red"),
+    **dict.fromkeys(["suspect", "inconclusive", "warning"], "yellow"),
+    **dict.fromkeys(["faster", "ok"], "green"),
+    **dict.fromkeys(["unsupported", "identical"], "dim"),
+}
+
+out = Console(markup=False, highlight=False, emoji=False)
+if not out.is_terminal:
+    out.width = PIPE_WIDTH
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    out.print(printable(text), style=style, soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A title that starts with ">" is of a column of numbers. Columns with nothing in them are left out."""
+    cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    shown = [index for index in range(len(header)) if any(row[index] for row in cells)]
+    columns = (
+        Column(title.lstrip(">"), justify="right" if title.startswith(">") else "left", overflow="fold")
+        for title in (header[index] for index in shown)
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in cells:
+        table.add_row(*(Text(row[index], STYLES.get(row[index], "")) for index in shown))
+    if cells:
+        out.print(table)
+
+
+@contextmanager
+def progress(title: str, steps: int) -> Iterator[Callable[[], None]]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        log.info("%s (%d).", title, steps)
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=steps)
+        yield lambda: bar.advance(task)

@@ -1,0 +1,106 @@
+"""The options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_WHAT, _TRITON, _HOW = "What to run", "Which Triton", "How to run it"
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+Results = Annotated[
+    Path | None, typer.Option("--results", metavar="DIR", help="The results folder.", show_default="results")
+]
+
+Suite = Annotated[
+    Path | None,
+    typer.Option(
+        "--suite",
+        metavar="PATH",
+        help="A Python file or package with CASES.",
+        show_default="the built-in suite",
+        rich_help_panel=_WHAT,
+    ),
+]
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option("-k", metavar="TEXT", help="Only cases whose name contains this. Repeatable.", rich_help_panel=_WHAT),
+]
+Targets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--target",
+        metavar="NAME",
+        help="gfx950, gfx942 or sm90. Repeatable.",
+        show_default="the GPU present, else gfx950",
+        rich_help_panel=_WHAT,
+    ),
+]
+Configs = Annotated[
+    list[str] | None,
+    typer.Option("--config", metavar="NAME", help="Named compiler settings. Repeatable.", rich_help_panel=_WHAT),
+]
+ShardOf = Annotated[
+    str | None, typer.Option("--shard", metavar="i/n", help="Every nth case, from the ith.", rich_help_panel=_WHAT)
+]
+
+Tritons = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--triton",
+        metavar="SPEC",
+        help="A release, commit, wheel, folder or 'installed'. Repeatable.",
+        show_default="the project's pin, else the installed one",
+        rich_help_panel=_TRITON,
+    ),
+]
+TritonRepo = Annotated[
+    str | None,
+    typer.Option(
+        "--triton-repo",
+        metavar="PATH_OR_URL",
+        help="Where commits come from.",
+        show_default="upstream",
+        rich_help_panel=_TRITON,
+    ),
+]
+BuildCommand = Annotated[
+    str | None,
+    typer.Option(
+        "--build-command",
+        metavar="CMD",
+        help="Run in a checkout of a commit, it leaves an importable triton in {out}.",
+        rich_help_panel=_TRITON,
+    ),
+]
+FromBundle = Annotated[
+    Path | None,
+    typer.Option("--bundle", metavar="FILE", help="Take the builds from this bundle.", rich_help_panel=_TRITON),
+]
+
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs", "-j", min=1, help="Builds and checks at once.", show_default="one per core", rich_help_panel=_HOW
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout",
+        metavar="SECONDS",
+        help="After this long, a step of a case counts as hung.",
+        show_default="300",
+        rich_help_panel=_HOW,
+    ),
+]
+CheckSeconds = Annotated[
+    float | None,
+    typer.Option(
+        "--check-seconds",
+        metavar="SECONDS",
+        help="The emulator's time for one case.",
+        show_default="60",
+        rich_help_panel=_HOW,
+    ),
+]

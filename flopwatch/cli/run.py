@@ -1,0 +1,110 @@
+"""`flopwatch list`, `build` and `run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import log
+from . import options as o
+
+
+def list_cases(
+    suite: o.Suite = None,
+    patterns: o.Patterns = None,
+    targets: o.Targets = None,
+    shard: o.ShardOf = None,
+    specs: o.Tritons = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """List the cases of a suite, and the targets that each is for."""
+    from ..project import Project
+    from .console import print_json, print_table
+    from .session import open_pipeline
+
+    project = Project(suite=suite, targets=targets)
+    selection = project.selection(patterns, shard=shard)
+    with open_pipeline(1, None) as pipeline:
+        listed = {case.name: case for case in pipeline.cases(selection, project.tritons(specs)[-1] if specs else None)}
+    cases = [listed[name] for name in selection.choose(list(listed))]
+    cases = [case for case in cases if not targets or set(selection.targets) & set(case.targets)]
+    if as_json:
+        print_json([{"case": case.name, "targets": case.targets} for case in cases])
+    else:
+        print_table(["Case", "Targets", "From Triton"], ([c.name, " ".join(c.targets), c.min_triton] for c in cases))
+
+
+def build(
+    suite: o.Suite = None,
+    patterns: o.Patterns = None,
+    targets: o.Targets = None,
+    configs: o.Configs = None,
+    shard: o.ShardOf = None,
+    specs: o.Tritons = None,
+    triton_repo: o.TritonRepo = None,
+    build_command: o.BuildCommand = None,
+    bundle: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the builds here, for `run --bundle` elsewhere.")
+    ] = None,
+    results: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    jobs: o.Jobs = None,
+    timeout: o.Timeout = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Compile cases for a GPU that need not be present. Nothing is checked, timed or stored."""
+    from ..pipeline.builds import save_bundle
+    from ..project import Project
+    from .session import open_pipeline
+    from .show_results import show_results
+
+    project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command)
+    selection = project.selection(patterns, configs, shard)
+    with open_pipeline(jobs, timeout) as pipeline:
+        builds = pipeline.build(selection, project.tritons(specs))
+        described = pipeline.describe(builds)
+    log.info("Compiled %d of %d; the rest were cached or unsupported.", sum(b.compiled for b in builds), len(builds))
+    if bundle:
+        save_bundle(bundle, builds)
+        log.info("Wrote %s.", bundle)
+    raise typer.Exit(show_results(described.results, as_json))
+
+
+def run(
+    suite: o.Suite = None,
+    patterns: o.Patterns = None,
+    targets: o.Targets = None,
+    configs: o.Configs = None,
+    shard: o.ShardOf = None,
+    specs: o.Tritons = None,
+    triton_repo: o.TritonRepo = None,
+    build_command: o.BuildCommand = None,
+    bundle: o.FromBundle = None,
+    results: o.Results = None,
+    jobs: o.Jobs = None,
+    timeout: o.Timeout = None,
+    check_seconds: o.CheckSeconds = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Build and check cases, time them where their GPU is present, and store a record."""
+    from ..pipeline.builds import load_bundle
+    from ..project import Project
+    from .session import open_pipeline
+    from .show_results import show_results
+
+    project = Project(
+        suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, results=results
+    )
+    selection, store = project.selection(patterns, configs, shard), project.store
+    with open_pipeline(jobs, timeout, check_seconds) as pipeline:
+        store.check_accepts(pipeline.machine)
+        if bundle:
+            builds = load_bundle(bundle, selection, specs or ())
+        else:
+            builds = pipeline.build(selection, project.tritons(specs))
+        done = pipeline.record(builds, store)
+    status = show_results(done.results, as_json)
+    for target in dict.fromkeys(build.target for build in builds if build.target != done.machine.target):
+        log.info("Nothing was timed for %s: there is no such GPU here.", target)
+    if builds:
+        log.info("Stored record %s in %s.", done.record.id, store.path)
+    raise typer.Exit(status)

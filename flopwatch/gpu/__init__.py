@@ -1,0 +1,1 @@
+"""HIP and CUDA behind one interface."""

@@ -1,0 +1,1 @@
+"""Verdicts and their causes, from results alone."""

@@ -1,0 +1,41 @@
+"""One build, where its GPU is absent: AMD's code runs in the emulator, and the rest stays unchecked."""
+
+import functools
+from pathlib import Path
+
+from .. import cache
+from ..check.outcome import Check
+from ..files import digest_file, digest_of
+from ..gpu.presence import HIDDEN_GPUS
+from ..targets import TARGETS
+from ..workers import Pool, WorkerError
+from .builds import Build
+
+CHECKER_SOURCES = ("emulator/**/*.py", "check/*.py")
+
+
+def check_without_gpu(pool: Pool, build: Build, budget_seconds: float, timeout: float) -> Check:
+    artifact, target = build.artifact, TARGETS[build.target]
+    if artifact.problem is None:
+        return Check("unsupported", f"It needs a {target.name} GPU, and there is none here.")
+    if target.backend != "hip":
+        return Check("ok", f"Built only: there is no {target.name} GPU here to check and time it.")
+    small = artifact.small and (artifact.small.code_hash, artifact.small.check_hash)
+    key = digest_of(build.code_hash, build.check_hash, small, target.name, _checker_version())
+    if check := cache.recall("checks", key, Check):
+        return check
+    arguments = (build.suite, build.case.name, artifact, target, budget_seconds)
+    try:
+        check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=timeout + budget_seconds)
+    except WorkerError as error:
+        return Check("failed", str(error))
+    # An unchecked case may pass with more time.
+    if check.checked:
+        cache.remember("checks", key, check)
+    return check
+
+
+@functools.cache
+def _checker_version() -> str:
+    package = Path(__file__).parents[1]
+    return digest_of([digest_file(path) for pattern in CHECKER_SOURCES for path in sorted(package.glob(pattern))])

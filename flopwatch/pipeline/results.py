@@ -1,0 +1,105 @@
+"""From a build, its check and its timings to what a record holds."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ..build.artifact import Artifact
+from ..check.outcome import Check
+from ..measure.protocol import Trace
+from ..schema import Result, Samples, Timing
+from ..stats import mean_interval, round_noise
+from .builder import save_artifact
+from .builds import Build
+
+# Past this, the digits of a time are noise that only fills the repository.
+DIGITS = 6
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """A result, with the raw samples of its kernel."""
+
+    result: Result
+    samples: Samples | None = None
+    # Those of the baselines and the previous binaries, filed with one result of the case.
+    shared_samples: tuple[Samples, ...] = ()
+
+
+def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result:
+    artifact, case = build.artifact, build.case
+    built = artifact.status == "ok"
+    result = Result(
+        case=case.name,
+        target=build.target,
+        triton=build.triton.name,
+        config=build.config.name,
+        status=check.status if built else artifact.status,
+        reason=sentences(check.reason, artifact.reason) if built else artifact.reason,
+        checked=check.checked if built else None,
+        coverage=check.coverage if built else None,
+        flops=case.flops,
+        bytes_moved=case.bytes_moved,
+        floor=case.floor,
+        code_hash=build.code_hash,
+        source_hash=artifact.source_hash,
+        check_hash=build.check_hash,
+        native=artifact.native,
+        tuned=tuned_label(artifact, picks),
+    )
+    if (launch := artifact.main_launch(picks)) is None:
+        return result
+    code = artifact.code[launch.binary.machine_hash]
+    signals = replace(code.signals, workgroups=math.prod(launch.grid))
+    return replace(result, signals=signals, loop=code.loop, stages=launch.binary.stages, artifact=save_artifact(artifact))
+
+
+def tuned_label(artifact: Artifact, picks: tuple[int, ...]) -> str | None:
+    steps = artifact.problem.recipe.tuned if artifact.problem else []
+    return "; ".join(step.choices[pick].label for step, pick in zip(steps, picks or [0] * len(steps), strict=True)) or None
+
+
+def picks_labelled(artifact: Artifact, label: str | None) -> tuple[int, ...] | None:
+    """The inverse of `tuned_label`, or None if the label does not fit."""
+    steps = artifact.problem.recipe.tuned if artifact.problem else []
+    try:
+        pairs = zip(steps, label.split("; ") if label else [], strict=True)
+        return tuple([choice.label for choice in step.choices].index(part) for step, part in pairs)
+    except ValueError:
+        return None
+
+
+def timing_of(trace: Trace, others: Sequence[Trace]) -> Timing:
+    interval = mean_interval(trace.sustained)
+    noises = [round_noise(trace.paired, other.paired) for other in others if other is not trace]
+    return Timing(
+        seconds=rounded(statistics.fmean(trace.sustained)) if trace.sustained else None,
+        interval=interval and (rounded(interval[0]), rounded(interval[1])),
+        paired_seconds=rounded(statistics.median(trace.paired)),
+        noise=round(statistics.median(noises), DIGITS) if noises else None,
+        clock_mhz=trace.conditions.clock_mhz,
+        watts=trace.conditions.watts,
+        throttling=tuple(sorted(trace.conditions.throttling)),
+    )
+
+
+def samples_of(result: Result, trace: Trace) -> Samples:
+    return Samples(
+        case=result.case,
+        target=result.target,
+        role="kernel",
+        side=result.triton,
+        config=result.config,
+        paired=list(map(rounded, trace.paired)),
+        sustained=list(map(rounded, trace.sustained)),
+    )
+
+
+def sentences(*parts: str | None) -> str | None:
+    return " ".join(filter(None, parts)) or None
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")
