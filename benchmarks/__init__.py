@@ -1,1 +1,1 @@
-"""The asv suites. `figures` holds commands that reproduce the figures in the docs."""
+"""The asv suites."""

@@ -70,7 +70,7 @@ def is_shown(machine: Machine, result: Result) -> bool:
 
 
 def machine_file(machine: Machine) -> bytes:
-    return _json({**_machine_params(machine), "version": 1})
+    return _json({**machine_params(machine), "version": 1})
 
 
 def benchmarks_file(cases: Iterable[str]) -> bytes:
@@ -101,7 +101,7 @@ def results_file(triton: TritonInfo, date_ms: int, outcomes: dict[str, Outcome])
             "date": date_ms,
             "env_name": environment_name(config),
             "python": machine.software.get("python", ""),
-            "params": {**_machine_params(machine), "config": config},
+            "params": {**machine_params(machine), "config": config},
             "requirements": {},
             "env_vars": {},
             "durations": {},
@@ -111,7 +111,7 @@ def results_file(triton: TritonInfo, date_ms: int, outcomes: dict[str, Outcome])
     )
 
 
-def _machine_params(machine: Machine) -> dict[str, str]:
+def machine_params(machine: Machine) -> dict[str, str]:
     return {"machine": machine_name(machine), "gpu": machine.gpu or "", "arch": machine.target or ""}
 
 

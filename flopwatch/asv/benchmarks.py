@@ -1,0 +1,56 @@
+"""asv's benchmark classes over a suite's cases: one for each kernel, with the case as its parameter."""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from asv_runner.benchmarks.mark import SkipNotImplemented
+
+from ..measure.goal import History
+from ..pipeline import Pipeline
+from ..pipeline.builds import load_bundle
+from ..project import Project
+from ..store.asv_format import BENCHMARK_VERSION, by_benchmark
+from .plan import Plan, current_plan
+
+# flopwatch ends a step that hangs, so asv need not.
+TIMEOUT_SECONDS = 3600
+
+
+def benchmark_classes() -> dict[str, type]:
+    """Put these into the globals of a module in asv's `benchmark_dir`."""
+    plan = current_plan()
+    groups = by_benchmark(case.name for case in plan.cases)
+    return {name.replace(".", "_"): _benchmark_class(plan, name, cases) for name, cases in groups.items()}
+
+
+def _benchmark_class(plan: Plan, name: str, cases: list[str]) -> type:
+    def track_seconds(self: object, case: str) -> dict[str, Any]:
+        return {"samples": measure(plan, case), "number": 1}
+
+    vars(track_seconds).update(benchmark_name=name, unit="seconds", version=BENCHMARK_VERSION)
+    members = {"params": [cases], "param_names": ["case"], "timeout": TIMEOUT_SECONDS, "track_seconds": track_seconds}
+    return type(name.replace(".", "_"), (), members)
+
+
+def measure(plan: Plan, name: str) -> list[float]:
+    """The sustained samples of one case. The record goes to flopwatch's results folder."""
+    case = next(case for case in plan.cases if case.name == name)
+    if plan.target not in case.targets:
+        raise SkipNotImplemented(f"It needs {' or '.join(case.targets)}.")
+    with contextlib.chdir(plan.folder), Pipeline(jobs=1) as pipeline:
+        project = Project(results=plan.results, targets=[plan.target])
+        selection = replace(project.selection([name], [plan.config]), exact=True)
+        specs = [plan.triton] if plan.triton else []
+        if plan.bundle:
+            builds = load_bundle(Path(plan.bundle), selection, specs)[-1:]
+        else:
+            builds = pipeline.build(selection, project.tritons(specs), [case])
+        run = pipeline.record(builds, project.store, "asv") if plan.results else pipeline.evaluate(builds, History())
+    result, samples = run.findings[0].result, run.findings[0].samples
+    if result.status in ("wrong", "failed"):
+        raise RuntimeError(f"{name} is {result.status}. {result.reason}")
+    if samples is None:
+        raise SkipNotImplemented(result.reason or f"There is no {plan.target} GPU here.")
+    return samples.sustained
