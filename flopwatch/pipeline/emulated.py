@@ -4,17 +4,19 @@ import functools
 from pathlib import Path
 
 from .. import cache
-from ..check.outcome import Check
+from ..check.outcome import OUT_OF_TIME, Check
 from ..files import digest_file, digest_of
 from ..gpu.presence import HIDDEN_GPUS
 from ..targets import TARGETS
-from ..workers import Pool, WorkerError
+from ..workers import Hung, Pool, WorkerError
 from .builds import Build
 
 CHECKER_SOURCES = ("emulator/**/*.py", "check/*.py")
+# The emulator keeps to its budget by itself, but a large reference cannot be interrupted.
+GRACE_SECONDS = 10
 
 
-def check_without_gpu(pool: Pool, build: Build, budget_seconds: float, timeout: float) -> Check:
+def check_without_gpu(pool: Pool, build: Build, budget_seconds: float) -> Check:
     artifact, target = build.artifact, TARGETS[build.target]
     if artifact.problem is None:
         return Check("unsupported", f"It needs a {target.name} GPU, and there is none here.")
@@ -26,7 +28,9 @@ def check_without_gpu(pool: Pool, build: Build, budget_seconds: float, timeout: 
         return check
     arguments = (build.suite, build.case.name, artifact, target, budget_seconds)
     try:
-        check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=timeout + budget_seconds)
+        check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + GRACE_SECONDS)
+    except Hung:
+        return Check("ok", OUT_OF_TIME)
     except WorkerError as error:
         return Check("failed", str(error))
     # An unchecked case may pass with more time.

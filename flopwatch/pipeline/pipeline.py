@@ -167,7 +167,7 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         return self.builder.build(selection.suite, *order)
 
     def _check_one(self, build: Build) -> Check:
-        return check_without_gpu(self.pool, build, self.check_seconds, self.timeout)
+        return check_without_gpu(self.pool, build, self.check_seconds)
 
     def _time_one(self, builds: list[Build], goal: Goal, earlier: list[Earlier | None]) -> list[Finding]:
         return time_case(self.runner, builds, goal, earlier)

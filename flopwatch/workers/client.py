@@ -22,6 +22,10 @@ class WorkerError(Exception):
     """The call raised, crashed or hung. The message is fit to be a result's reason."""
 
 
+class Hung(WorkerError):
+    """The call took too long."""
+
+
 class Worker:
     """A Python process with its own environment. It starts at the first call, and again after it dies."""
 
@@ -89,7 +93,7 @@ class Worker:
             self._connection.send((function, args, fork))
             if not self._connection.poll(seconds):
                 self.close()
-                raise WorkerError(f"It hung: no result after {seconds:g} s. If it needs longer, raise --timeout.")
+                raise Hung(f"It hung: no result after {seconds:g} s. If it needs longer, raise --timeout.")
             kind, value = self._connection.recv()
         except (EOFError, ConnectionError):
             reason = self._last_words(self._process.wait())

@@ -34,13 +34,18 @@ def warm_up() -> None:
         importlib.import_module("triton.experimental.gluon.language")
 
 
-def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
+def imitate_for_import(target: Target) -> MetaAsGpu:
+    """Lets a suite ask torch, and Triton if there is one, about the GPU."""
     tensors = MetaAsGpu()
     properties = imitate(target)
     with contextlib.suppress(ImportError):
         importlib.import_module(f"{__package__}.driver").RecordingDriver(properties, tensors).install()
+    return tensors
+
+
+def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
     try:
-        with tensors:
+        with imitate_for_import(target):
             return [CaseInfo.of(case) for case in load_cases_anyhow(suite).values()]
     except SuiteError as error:
         raise UserError(str(error)) from None

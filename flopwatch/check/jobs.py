@@ -1,0 +1,42 @@
+"""What a worker is asked to do to check a case without its GPU. The job runs in a fork of its own."""
+
+import time
+from pathlib import Path
+
+import msgspec
+import torch
+
+from ..build.artifact import Artifact
+from ..build.recorder.absent_gpu import Relocate
+from ..build.recorder.jobs import imitate_for_import
+from ..suite import load_cases_anyhow
+from ..targets import Target
+from ..tensors import seeded_inputs, tensors_in
+from .emulated import check_emulated
+from .outcome import Check
+from .reference import expected_outputs
+from .tolerance import mismatch
+
+
+def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_seconds: float) -> Check:
+    deadline = time.monotonic() + budget_seconds
+    imitate_for_import(target)
+    with Relocate("cpu"):
+        if (case := load_cases_anyhow(suite).get(name)) is None:
+            raise LookupError(f"The suite {suite.name} has no such case. Name the right one with --suite.")
+        small = artifact.small if case.small_inputs else None
+        problem, make = (small, case.small_inputs) if small else (artifact.problem, case.inputs)
+        assert problem is not None and make is not None
+        # The reference gets inputs of its own, since it may write to them.
+        expected = expected_outputs(case, seeded_inputs(make, torch.device("cpu")))
+        inputs = seeded_inputs(make, torch.device("cpu"))
+
+    def compare(outputs: list[torch.Tensor], masks: list[torch.Tensor] | None) -> str | None:
+        flops = None if small else case.flops
+        return mismatch(case, tensors_in(inputs), outputs, expected, masks, tf32=artifact.tf32, flops=flops)
+
+    with torch.no_grad():
+        check = check_emulated(problem.recipe.choose(), inputs, compare, deadline)
+    if small and check.coverage:
+        return msgspec.structs.replace(check, coverage=f"{check.coverage}, on the small inputs")
+    return check
