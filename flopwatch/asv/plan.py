@@ -38,6 +38,8 @@ def make_plan(project: Project) -> Plan:
         target = pipeline.targets(selection)[0].name
         if bundle:
             entries = read_bundle(bundle, unpack=False)
+            if entries and all(entry.target != target for entry in entries):
+                target = entries[0].target
             cases = list({entry.case.name: entry.case for entry in entries if entry.target == target}.values())
         else:
             cases = pipeline.cases(selection)

@@ -35,7 +35,9 @@ class Triton:
 
 def import_environment(folder: Path) -> dict[str, str]:
     # Python finds the installed one by itself, and site-packages does not belong before the standard library.
-    paths = [] if folder == installed_folder() else [_backend_metadata(folder), folder]
+    if folder == installed_folder():
+        return {}
+    paths = [_backend_metadata(folder), folder]
     if any(os.pathsep in str(path) for path in paths):
         raise UserError(f"PYTHONPATH cannot hold {folder}. Move it, or the cache, to a path without {os.pathsep!r}.")
     return {"PYTHONPATH": os.pathsep.join(str(path) for path in (*paths, os.environ.get("PYTHONPATH")) if path)}

@@ -1,0 +1,83 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import triton
+from hypothesis import settings
+
+from flopwatch.gpu import presence
+from flopwatch.measure.goal import History
+from flopwatch.pipeline import Pipeline, Selection
+from flopwatch.tritons import Provider
+
+ROOT = Path(__file__).parents[1]
+
+# Kept between runs, since it holds the Triton releases that the tests download.
+os.environ.update(FLOPWATCH_CACHE=str(ROOT / ".pytest_cache/flopwatch"), FLOPWATCH_MACHINE="test", OMP_NUM_THREADS="1")
+# The tests are the same on a machine with a GPU.
+os.environ.update(presence.HIDDEN_GPUS)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def flopwatch(tmp_path_factory):
+    """Runs the real command line. Whatever happens, it must not show a traceback."""
+    folder = tmp_path_factory.mktemp("elsewhere")
+
+    def run(*arguments, cwd=folder, env=None):
+        command = [sys.executable, "-m", "flopwatch", *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+        assert "Traceback" not in done.stderr, done.stderr
+        parsed = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
+        return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr, json=parsed)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    """The variables under which flopwatch finds a stand-in for an MI355X."""
+    library, source = tmp_path_factory.mktemp("hip") / "libamdhip64.so", ROOT / "tests/gpu/stand_in.c"
+    headers = Path(triton.__file__).parent / "backends/amd/include"
+    names = [f'-DSCRIPT="{source.with_suffix(".py")}"', f'-DLIBRARY="{library}"']
+    subprocess.run(["cc", "-shared", "-fPIC", f"-I{headers}", *names, source, "-o", library], check=True)
+    return {presence.HIP_LIBRARY: str(library)}
+
+
+@pytest.fixture(scope="session")
+def installed():
+    return Provider().get("installed")
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    """A pipeline without a GPU, whose workers stay warm from test to test."""
+    with Pipeline(jobs=1) as pipeline:
+        pipeline.runner.found = "The tests hide it."
+        yield pipeline
+
+
+@pytest.fixture
+def gpu(cpu, stand_in, monkeypatch):
+    """A pipeline on the stand-in."""
+    monkeypatch.setenv(presence.HIP_LIBRARY, stand_in[presence.HIP_LIBRARY])
+    pipeline = Pipeline(jobs=1, timeout=60)
+    pipeline.pool, pipeline.builder = cpu.pool, cpu.builder
+    yield pipeline
+    pipeline.runner.close()
+
+
+@pytest.fixture(scope="session")
+def results_of(installed):
+    """Builds and evaluates a suite in a pipeline, and gives the results by case."""
+
+    def evaluate(pipeline, suite, *patterns, target="gfx950", triton=installed):
+        builds = pipeline.build(Selection(Path(suite), patterns, (target,)), [triton])
+        return {result.case: result for result in pipeline.evaluate(builds, History()).results}
+
+    return evaluate
