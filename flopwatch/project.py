@@ -1,6 +1,7 @@
 """What the user asked for: the options given, over the project's settings, over the defaults."""
 
 import math
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +10,14 @@ from typing import Any
 import msgspec
 
 from .errors import UserError
-from .pipeline import Selection
-from .pipeline.builds import Shard
+from .pipeline import Build, Pipeline, Selection
+from .pipeline.builds import Shard, load_bundle
 from .settings import Settings, load_settings
 from .stats import DEFAULT_FLOOR
 from .store.folder import Store
 from .suite import locate
 from .targets import target_named
+from .text import without_password
 from .tritons import Provider, Triton, default_spec
 
 DEFAULT_RESULTS = "results"
@@ -43,6 +45,16 @@ class Project:
             raise UserError(f"The floor is a fraction between 0 and 1, such as 0.02 for 2%, not {floor:g}.")
         return floor
 
+    def options(self) -> list[str]:
+        """What another command needs to find the same suite and Tritons. A password in an address is left out."""
+        settings = self.settings
+        given = {
+            "--suite": settings.suite and os.path.relpath(settings.suite),
+            "--triton-repo": settings.triton_repo and without_password(settings.triton_repo),
+            "--build-command": settings.build_command,
+        }
+        return [word for option, value in given.items() if value for word in (option, value)]
+
     def selection(
         self, patterns: Sequence[str] | None = None, configs: Sequence[str] | None = None, shard: str | None = None
     ) -> Selection:
@@ -53,6 +65,13 @@ class Project:
             tuple(map(self.settings.config, dict.fromkeys(configs or ()))),
             None if shard is None else Shard.parse(shard),
         )
+
+    def builds(
+        self, pipeline: Pipeline, selection: Selection, specs: Sequence[str] | None, bundle: Path | None = None
+    ) -> list[Build]:
+        if bundle:
+            return load_bundle(bundle, selection, specs or ())
+        return pipeline.build(selection, self.tritons(specs))
 
     def tritons(self, specs: Sequence[str] | None = None) -> list[Triton]:
         """Without specs, the pin. Two specs of one Triton count once."""

@@ -1,6 +1,7 @@
 """What a record holds. Each step fills in its part; docs/store.md is the format's description."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 import msgspec
@@ -10,8 +11,16 @@ BASE_CONFIG = "base"
 
 Status = Literal["ok", "wrong", "failed", "unsupported"]
 Interval = tuple[float, float]
-# Why a timing should not raise an alert.
+# Doubts about a timing. One with an unsound mark never raises an alert.
 Mark = Literal["busy", "throttled", "unsettled", "above_peak", "other_device"]
+UNSOUND_MARKS = frozenset({"busy", "throttled", "unsettled"})
+
+
+class Metric(StrEnum):
+    """Which of a timing's two figures a verdict goes by."""
+
+    PAIRED = "paired"
+    SUSTAINED = "sustained"
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -90,9 +99,10 @@ class Baseline(Stored, frozen=True, kw_only=True):
 
 
 class Previous(Stored, frozen=True, kw_only=True):
-    """The binaries of this series' last run, replayed in the same rounds as today's."""
+    """Other binaries of this series that were timed in the same rounds."""
 
-    record: str
+    # The record that they come from, if it is not this one.
+    record: str | None = None
     triton: str
     code_hash: str
     paired_seconds: float
@@ -139,7 +149,9 @@ class Result(Stored, frozen=True, kw_only=True):
     timing: Timing | None = None
     # The first is the vendor's.
     baselines: tuple[Baseline, ...] = ()
+    # Against the series' last run, replayed; and against the Triton before this one in the same record.
     previous: Previous | None = None
+    preceding: Previous | None = None
     marks: tuple[Mark, ...] = ()
     gpu_seconds: float | None = None
 

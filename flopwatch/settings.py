@@ -107,11 +107,15 @@ def _validate(table: Any, path: Path) -> Settings:
     configs = {}
     for name, config in settings.configs.items():
         if name == BASE_CONFIG or not CONFIG_NAME.fullmatch(name):
-            raise UserError(f"{path}: rename the configuration {name!r}; use letters, digits and . + -, but not 'base'.")
+            raise UserError(
+                f"{path}: rename the configuration {name!r}; use letters, digits and . + -, but not 'base'."
+            )
         if any(not key or "=" in key or "\0" in key + value for key, value in config.variables.items()):
             raise UserError(f"{path}: configs.{name}.env holds a name or value that no environment variable can have.")
         configs[name] = msgspec.structs.replace(config, plugins=tuple(str(path.parent / p) for p in config.plugins))
-    paths = {name: _anchored(getattr(settings, name), path.parent, must_exist) for name, must_exist in PATH_KEYS.items()}
+    paths = {
+        name: _anchored(getattr(settings, name), path.parent, must_exist) for name, must_exist in PATH_KEYS.items()
+    }
     return msgspec.structs.replace(settings, configs=configs, **paths)
 
 

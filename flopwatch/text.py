@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Punctuation that Markdown, GitHub or Streamlit gives a meaning.
-_ACTIVE = re.compile(r"[\\`*_{}\[\]<>#!|~$&:]|^[-+=]|(?<=^\d)[.)]")
+_ACTIVE = re.compile(r"[\\`*_{}\[\]<>#!|~$&]|^[-+=]|(?<=^\d)[.)]")
 # No escape stops a mention, a reference to an issue or a bare address from becoming a link. A word joiner does.
 _LINKED = re.compile(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)", re.IGNORECASE)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -44,6 +44,10 @@ def spreadsheet_cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     is_formula = isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("="))
     return f"'{value}" if is_formula else value
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
 
 
 def percent(change: float | None) -> str:

@@ -47,7 +47,9 @@ def write_bundle(path: Path, entries: Sequence[Entry]) -> None:
     try:
         write_atomically(path, buffer.getvalue())
     except OSError as error:
-        raise UserError(f"Cannot write the bundle {path}: {error.strerror}. Name a file in a writable folder.") from None
+        raise UserError(
+            f"Cannot write the bundle {path}: {error.strerror}. Name a file in a writable folder."
+        ) from None
 
 
 def read_bundle(path: Path, *, unpack: bool = True) -> list[Entry]:
@@ -80,6 +82,10 @@ def _entries(manifest: bytes, path: Path) -> list[Entry]:
     for entry in entries:
         problem = entry.artifact.problem
         hashes = {launch.binary.machine_hash for launch in problem.recipe.launches()} if problem else set()
-        if entry.target not in TARGETS or not CONFIG_NAME.fullmatch(entry.config.name) or hashes - {*entry.artifact.code}:
+        if (
+            entry.target not in TARGETS
+            or not CONFIG_NAME.fullmatch(entry.config.name)
+            or hashes - {*entry.artifact.code}
+        ):
             raise ValueError(f"its entry for {entry.case.name!r} is not valid")
     return entries

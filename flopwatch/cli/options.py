@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-_WHAT, _TRITON, _HOW = "What to run", "Which Triton", "How to run it"
+from ..schema import Metric
+
+_WHAT, _TRITON, _HOW, _VERDICT = "What to run", "Which Triton", "How to run it", "How to judge"
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 Results = Annotated[
@@ -104,3 +106,34 @@ CheckSeconds = Annotated[
         rich_help_panel=_HOW,
     ),
 ]
+
+Floor = Annotated[
+    float | None,
+    typer.Option(
+        "--floor",
+        metavar="FRACTION",
+        help="The least change that matters, for cases that set none.",
+        show_default="0.01",
+        rich_help_panel=_VERDICT,
+    ),
+]
+ByMetric = Annotated[
+    Metric, typer.Option("--metric", case_sensitive=False, help="The figure to judge by.", rich_help_panel=_VERDICT)
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(
+        "--budget",
+        metavar="SECONDS",
+        help="GPU time for one verdict.",
+        show_default="2, or 120 for sustained",
+        rich_help_panel=_VERDICT,
+    ),
+]
+MarkdownFile = Annotated[
+    Path | None, typer.Option("--markdown", "--summary", "--report", metavar="FILE", help="Write a Markdown report.")
+]
+JunitFile = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML.")]
+ShowDiff = Annotated[bool, typer.Option("--diff", help="Print the whole diff of every hot loop that changed.")]
+# Accepted where it does nothing, so that one set of options serves every command of a script.
+IgnoredResults = Annotated[Path | None, typer.Option("--results", hidden=True)]

@@ -46,7 +46,7 @@ def build(
     bundle: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the builds here, for `run --bundle` elsewhere.")
     ] = None,
-    results: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    results: o.IgnoredResults = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
     as_json: o.AsJson = False,
@@ -86,7 +86,6 @@ def run(
     as_json: o.AsJson = False,
 ) -> None:
     """Build and check cases, time them where their GPU is present, and store a record."""
-    from ..pipeline.builds import load_bundle
     from ..project import Project
     from .session import open_pipeline
     from .show_results import show_results
@@ -97,10 +96,7 @@ def run(
     selection, store = project.selection(patterns, configs, shard), project.store
     with open_pipeline(jobs, timeout, check_seconds) as pipeline:
         store.check_accepts(pipeline.machine)
-        if bundle:
-            builds = load_bundle(bundle, selection, specs or ())
-        else:
-            builds = pipeline.build(selection, project.tritons(specs))
+        builds = project.builds(pipeline, selection, specs, bundle)
         done = pipeline.record(builds, store)
     status = show_results(done.results, as_json)
     for target in dict.fromkeys(build.target for build in builds if build.target != done.machine.target):

@@ -11,7 +11,9 @@ _LABEL = re.compile(r'([\w.$]+|"[^"]+"):\s*')
 _DIRECTIVE = re.compile(r"(?m)^\s*\.amdhsa_(\w+) (\d+)\s*$")
 # A word that ends at a comma or space outside brackets.
 _WORD = re.compile(r"(?:\"[^\"]*\"|\[[^\]]*\]|\([^)]*\)|[^\s,\[(])+")
-_FLAGS = frozenset({"offen", "idxen", "lds", "glc", "slc", "sc0", "sc1", "nt", "clamp", "row_mirror", "row_half_mirror"})
+_FLAGS = frozenset(
+    {"offen", "idxen", "lds", "glc", "slc", "sc0", "sc1", "nt", "clamp", "row_mirror", "row_half_mirror"}
+)
 _MODIFIER = re.compile(r"([a-z_0-9]+):(.+)|(vmcnt|lgkmcnt|expcnt)\((\d+)\)")
 CACHE_HINTS = ("glc", "slc", "sc0", "sc1", "nt")
 

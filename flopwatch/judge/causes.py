@@ -61,9 +61,7 @@ DRAINS = {
         "Full waits for shared memory (lgkmcnt(0))", 1.5, 2, "Reads are issued too late to overlap with other work."
     ),
 }
-COPIES = Growth(
-    "Copies between register files", 1.5, 8, "Values no longer stay in the registers where they are used."
-)
+COPIES = Growth("Copies between register files", 1.5, 8, "Values no longer stay in the registers where they are used.")
 INSTRUCTIONS = Growth("Instructions", 1.5, 16, "The diff of the hot loop shows which.")
 BARRIERS = Growth("Barriers", 2, 4, "Every warp waits at each for the slowest.")
 

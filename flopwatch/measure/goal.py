@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
+from ..schema import Metric
 from ..stats import DEFAULT_FLOOR, MAX_LOOKS, MIN_ROUNDS, decide, paired_change
 from .protocol import BLOCK_SECONDS, COPIES, Session
 
@@ -13,11 +13,6 @@ PAIRED_SECONDS = 0.15
 FIRST_LOOK_ROUNDS = 32
 # Long enough for the clock to follow a side's power draw.
 VERDICT_BLOCK_SECONDS = 0.5
-
-
-class Metric(StrEnum):
-    PAIRED = "paired"
-    SUSTAINED = "sustained"
 
 
 DEFAULT_BUDGETS = {Metric.PAIRED: 2.0, Metric.SUSTAINED: 120.0}

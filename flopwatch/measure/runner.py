@@ -92,7 +92,9 @@ class Runner:
                 self._time_survivors(picked, kernels, contest, measure)
                 if not contest.marks or attempt == ATTEMPTS:
                     break
-                log.warning("The GPU was %s, so %s is timed again.", " and ".join(sorted(contest.marks)), picked[0].case)
+                log.warning(
+                    "The GPU was %s, so %s is timed again.", " and ".join(sorted(contest.marks)), picked[0].case
+                )
                 time.sleep(RETRY_SECONDS)
             self._clear()
         return contest

@@ -67,7 +67,9 @@ class Builder:
                 return made(artifact, False, environment)
         try:
             arguments = (suite, case.name, target, config.plugins)
-            artifact, read = self.pool.call(environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout)
+            artifact, read = self.pool.call(
+                environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout
+            )
         except WorkerError as error:
             artifact, read = Artifact("failed", str(error)), None
         if read is not None:

@@ -70,6 +70,10 @@ class Build:
     environment: dict[str, str] | None = field(default=None, repr=False)
 
     @property
+    def series(self) -> tuple[str, str, str]:
+        return self.case.name, self.target, self.config.name
+
+    @property
     def code_hash(self) -> str | None:
         return self.artifact.problem.code_hash if self.artifact.problem else None
 
@@ -101,7 +105,9 @@ def load_bundle(path: Path, selection: Selection, tritons: Sequence[str] = ()) -
             entries = sorted((e for e in entries if name_of(e) in chosen), key=lambda e: chosen.index(name_of(e)))
     cases = set(selection.choose(list(dict.fromkeys(entry.case.name for entry in entries)))) if entries else set()
     return [
-        Build(selection.suite, e.case, e.target, e.triton, e.config, e.artifact) for e in entries if e.case.name in cases
+        Build(selection.suite, e.case, e.target, e.triton, e.config, e.artifact)
+        for e in entries
+        if e.case.name in cases
     ]
 
 

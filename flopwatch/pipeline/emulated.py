@@ -28,7 +28,9 @@ def check_without_gpu(pool: Pool, build: Build, budget_seconds: float) -> Check:
         return check
     arguments = (build.suite, build.case.name, artifact, target, budget_seconds)
     try:
-        check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + GRACE_SECONDS)
+        check = pool.call(
+            HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + GRACE_SECONDS
+        )
     except Hung:
         return Check("ok", OUT_OF_TIME)
     except WorkerError as error:

@@ -53,12 +53,16 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         return result
     code = artifact.code[launch.binary.machine_hash]
     signals = replace(code.signals, workgroups=math.prod(launch.grid))
-    return replace(result, signals=signals, loop=code.loop, stages=launch.binary.stages, artifact=save_artifact(artifact))
+    return replace(
+        result, signals=signals, loop=code.loop, stages=launch.binary.stages, artifact=save_artifact(artifact)
+    )
 
 
 def tuned_label(artifact: Artifact, picks: tuple[int, ...]) -> str | None:
     steps = artifact.problem.recipe.tuned if artifact.problem else []
-    return "; ".join(step.choices[pick].label for step, pick in zip(steps, picks or [0] * len(steps), strict=True)) or None
+    return (
+        "; ".join(step.choices[pick].label for step, pick in zip(steps, picks or [0] * len(steps), strict=True)) or None
+    )
 
 
 def picks_labelled(artifact: Artifact, label: str | None) -> tuple[int, ...] | None:

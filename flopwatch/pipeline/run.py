@@ -11,7 +11,7 @@ from typing import Literal
 
 from .. import cache
 from ..judge.side import Side
-from ..schema import BASE_CONFIG, RECORD_FORMAT, Machine, Record, Result
+from ..schema import BASE_CONFIG, RECORD_FORMAT, UNSOUND_MARKS, Machine, Record, Result
 from ..store import asv_view
 from ..store.disk import safe_name
 from ..store.folder import Store, new_record_id
@@ -70,7 +70,7 @@ class Run:
 
 def last_runs(store: Store, machine: Machine, builds: Sequence[Build]) -> list[Earlier | None]:
     """For each build, the machine's last sound timing of its series; of several in one record, the newest Triton's."""
-    keys = [(build.case.name, build.target, build.config.name) for build in builds]
+    keys = [build.series for build in builds]
     missing = {key for key, build in zip(keys, builds, strict=True) if build.artifact.problem}
     found: dict[SeriesKey, Earlier] = {}
     paths = (path for path in reversed(store.record_files()) if path.parent.name == safe_name(machine.name))
@@ -78,7 +78,7 @@ def last_runs(store: Store, machine: Machine, builds: Sequence[Build]) -> list[E
         ranks = {triton.name: rank for rank, triton in enumerate(sorted(record.tritons, key=triton_order))}
         for result in sorted(record.results, key=lambda result: ranks.get(result.triton, -1)):
             key = (result.case, result.target, result.config)
-            if key in missing and result.timing and not {"busy", "throttled", "unsettled"} & set(result.marks):
+            if key in missing and result.timing and UNSOUND_MARKS.isdisjoint(result.marks):
                 found[key] = Earlier(record.id, result)
         if not (missing := missing - found.keys()):
             break

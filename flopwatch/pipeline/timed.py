@@ -12,6 +12,7 @@ from ..measure.protocol import Session, Trace
 from ..measure.runner import Contest, Outcome, Runner
 from ..schema import BASE_CONFIG, Baseline, Mark, Previous, Result
 from ..stats import paired_change
+from ..store.order import triton_order
 from ..targets import peak_tflops
 from .builder import load_artifact
 from .builds import Build
@@ -43,7 +44,9 @@ class Lineup:
 
         newest = builds[-1]
         names = () if isinstance(goal, Decision) else newest.case.baselines
-        self.of_baselines = {name: self._add(Contender(newest.suite, newest.case.name, baseline=name)) for name in names}
+        self.of_baselines = {
+            name: self._add(Contender(newest.suite, newest.case.name, baseline=name)) for name in names
+        }
         self.sustained = len(self.contenders)
         self.of_earlier = [each and self._previous(each.result) for each in earlier]
 
@@ -89,7 +92,7 @@ def time_case(runner: Runner, builds: Sequence[Build], goal: Goal, earlier: Sequ
 
 def _findings(lineup: Lineup, contest: Contest, earlier: Sequence[Earlier | None], card: Card) -> list[Finding]:
     traces = {index: trace for index, outcome in enumerate(contest.outcomes) if (trace := _trace(outcome))}
-    everyone = list(traces.values())
+    timed = [(build, traces[i]) for build, i in zip(lineup.builds, lineup.of_builds, strict=True) if i in traces]
     findings, filed = [], set()
     for build, index, last, last_index in zip(lineup.builds, lineup.of_builds, earlier, lineup.of_earlier, strict=True):
         if index is None:
@@ -97,42 +100,56 @@ def _findings(lineup: Lineup, contest: Contest, earlier: Sequence[Earlier | None
             continue
         trial = contest.outcomes[index].trial
         result = result_of(build, trial.check, trial.picks)
-        if index not in traces:
+        if (trace := traces.get(index)) is None:
             findings.append(Finding(result))
             continue
-        shared, baselines, previous = [], [], None
-        for name, other in lineup.of_baselines.items():
-            timing = timing_of(traces[other], everyone) if other in traces else None
-            baselines.append(Baseline(name=name, timing=timing, reason=contest.outcomes[other].trial.check.reason))
-            if timing:
-                shared.append(replace(samples_of(result, traces[other]), role="baseline", side=name, config=BASE_CONFIG))
+        others = {("baseline", name, BASE_CONFIG): traces.get(i) for name, i in lineup.of_baselines.items()}
         if last and last_index in traces:
-            previous = _previous(last, traces[last_index], traces[index], len(lineup.builds), result.native)
-            shared.append(replace(samples_of(result, traces[last_index]), role="previous", side=last.result.triton))
+            others["previous", last.result.triton, result.config] = theirs = traces[last_index]
+            previous = _against(theirs, trace, last.result.triton, last.result.code_hash, result.native)
+            result = replace(result, previous=previous and replace(previous, record=last.record))
         result = replace(
             result,
-            timing=timing_of(traces[index], everyone),
-            baselines=tuple(baselines),
-            previous=previous,
-            gpu_seconds=round(contest.gpu_seconds / sum(i in traces for i in lineup.of_builds), 3),
+            timing=timing_of(trace, list(traces.values())),
+            baselines=tuple(_baseline(name, contest.outcomes[i], traces) for name, i in lineup.of_baselines.items()),
+            preceding=_preceding(build, trace, timed),
+            gpu_seconds=round(contest.gpu_seconds / len(timed), 3),
         )
         result = replace(result, marks=tuple(sorted(contest.marks | _doubts(build, result, card))))
-        unfiled = tuple(each for each in shared if (each.role, each.side, each.config) not in filed)
-        filed |= {(each.role, each.side, each.config) for each in unfiled}
-        findings.append(Finding(result, samples_of(result, traces[index]), unfiled))
+        shared = tuple(
+            replace(samples_of(result, other), role=key[0], side=key[1], config=key[2])
+            for key, other in others.items()
+            if other and key not in filed
+        )
+        filed |= others.keys()
+        findings.append(Finding(result, samples_of(result, trace), shared))
     return findings
+
+
+def _baseline(name: str, outcome: Outcome, traces: dict[int, Trace]) -> Baseline:
+    trace = _trace(outcome)
+    timing = trace and timing_of(trace, list(traces.values()))
+    return Baseline(name=name, timing=timing, reason=outcome.trial.check.reason)
+
+
+def _preceding(build: Build, trace: Trace, timed: list[tuple[Build, Trace]]) -> Previous | None:
+    place = triton_order(build.triton)
+    older = [(b, t) for b, t in timed if b.config == build.config and triton_order(b.triton) < place]
+    if not older:
+        return None
+    other, theirs = max(older, key=lambda pair: triton_order(pair[0].triton))
+    return _against(theirs, trace, other.triton.name, other.code_hash, build.artifact.native or other.artifact.native)
 
 
 def _trace(outcome: Outcome) -> Trace | None:
     return outcome.trace if outcome.passed and outcome.trace and outcome.trace.paired else None
 
 
-def _previous(last: Earlier, theirs: Trace, ours: Trace, comparisons: int, native: bool) -> Previous | None:
-    estimate = paired_change(theirs.paired, ours.paired, comparisons=comparisons, native=native)
+def _against(theirs: Trace, ours: Trace, triton: str, code_hash: str | None, native: bool) -> Previous | None:
+    estimate = paired_change(theirs.paired, ours.paired, native=native)
     return estimate.interval and Previous(
-        record=last.record,
-        triton=last.result.triton,
-        code_hash=last.result.code_hash or "",
+        triton=triton,
+        code_hash=code_hash or "",
         paired_seconds=timing_of(theirs, []).paired_seconds,
         change=rounded(estimate.change),
         interval=(rounded(estimate.interval[0]), rounded(estimate.interval[1])),

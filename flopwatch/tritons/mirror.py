@@ -9,6 +9,7 @@ import git
 
 from ..errors import UserError, log, shorten
 from ..schema import TritonInfo
+from ..text import without_password
 from .entries import Entry
 
 UPSTREAM = "https://github.com/triton-lang/triton"
@@ -23,8 +24,8 @@ class Mirror:
         location = location or UPSTREAM
         self._local = None if _URL.match(location) else _open(location)
         self._source = str(self._local.git_dir) if self._local else location
-        self.title = _without_password(location)
-        self._entry = Entry.of("mirrors", _without_password(self._source))
+        self.title = without_password(location)
+        self._entry = Entry.of("mirrors", without_password(self._source))
         self._fetched = False
 
     @cached_property
@@ -151,8 +152,4 @@ def _health(files: Path) -> str:
 
 
 def _complaint(error: git.GitCommandError) -> str:
-    return shorten(_without_password(str(error.stderr).strip().removeprefix("stderr: ").strip("'").strip()))
-
-
-def _without_password(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+    return shorten(without_password(str(error.stderr).strip().removeprefix("stderr: ").strip("'").strip()))

@@ -45,7 +45,9 @@ CASES = [
         for version in A16W16_VERSIONS
         for case in _cases(f"intra_wave/a16w16/{version}", HALF_PRECISION, "3.6.0", version == A16W16_VERSIONS[-1])
     ),
-    *_cases("intra_wave/a16w16/v3_lds_swizzled", ["fp16"], "3.6.0", launcher=".intra_wave.a16w16.v3_lds:swizzled_matmul"),
+    *_cases(
+        "intra_wave/a16w16/v3_lds_swizzled", ["fp16"], "3.6.0", launcher=".intra_wave.a16w16.v3_lds:swizzled_matmul"
+    ),
     *_cases("intra_wave/a8w8", ["bf8"], "3.6.0", sweep=True),
     *_cases("intra_wave/a4w4/v0_sliceN", ["mxfp4"], "3.6.0"),
     *_cases("intra_wave/a4w4/v1_sliceMN", ["mxfp4"], "3.6.0", sweep=True),

@@ -1,0 +1,1 @@
+"""Finds the Triton release or commit at which a case became slower, wrong or unbuildable."""
