@@ -43,7 +43,7 @@ def make_plan(project: Project) -> Plan:
             cases = list({entry.case.name: entry.case for entry in entries if entry.target == target}.values())
         else:
             cases = pipeline.cases(selection)
-    return Plan(str(Path.cwd()), str(project.store.path.absolute()), bundle and str(bundle), target, cases)
+    return Plan(str(Path.cwd()), str(project.store.path.absolute()), str(bundle) if bundle else None, target, cases)
 
 
 def current_plan() -> Plan:

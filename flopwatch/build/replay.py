@@ -1,7 +1,7 @@
 """Does again what a launcher did, from its recipe, on real tensors."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
@@ -10,7 +10,7 @@ from . import operands
 from .recipe import Allocate, Argument, Launch, Recipe, Scalar, Scratch, TensorMap, TorchOp, View
 
 # A tensor stands for its address.
-Value = torch.Tensor | bytes | tuple[TensorMap, torch.Tensor]
+Value: TypeAlias = torch.Tensor | bytes | tuple[TensorMap, torch.Tensor]
 Kernel = Callable[[list[Value]], None]
 
 # Triton specialises on pointers with this alignment.

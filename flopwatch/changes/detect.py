@@ -145,7 +145,7 @@ def _fit_creep(values: Floats, bounds: list[int], noise: Noise) -> Shift:
 
 
 def _end_of_ramp(values: Floats, bounds: list[int], foot: int, top: int, end: int, noise: Noise) -> float:
-    shape = np.clip(np.arange(bounds[0], bounds[-1]), foot, top)[None, :]
+    shape = np.clip(np.arange(bounds[0], bounds[-1], dtype=float), foot, top)[None, :]
     _, fitted = _fit(shape, [values[a:b] for a, b in pairwise(bounds)], noise)
     return float(fitted[0, end - bounds[0]])
 

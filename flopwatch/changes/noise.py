@@ -45,7 +45,7 @@ class Noise:
     def learn(cls, residuals: Floats, levels: int, least: float) -> "Noise":
         """From what is left after fitting some levels. A second clock mode or frequent outliers become unsurprising."""
         count = len(residuals)
-        sigma = max(spread(residuals * np.sqrt(count / max(count - 2 * levels + 1, 1))), least)
+        sigma: float = max(spread(residuals * np.sqrt(count / max(count - 2 * levels + 1, 1))), least)
         cells, counts = np.unique(_cell(residuals / sigma), return_counts=True)
         density = (counts @ _KERNELS[cells] + PRIOR_POINTS * _PRIOR) / (count + PRIOR_POINTS)
         clipped = np.clip(residuals / sigma, -2, 2)

@@ -12,7 +12,7 @@ from .formats import unpacked
 from .memory import Memory
 from .operands import TYPES, lane_bytes, vector_registers
 from .program import CACHE_HINTS, Instruction
-from .wave import LANE_IDS, LANES, M0, Arrival, Array, Step, Unknown, Wave
+from .wave import LANE_IDS, LANES, M0, Array, Arrival, Step, Unknown, Wave
 
 _MEMORY = re.compile(r"(global|flat|buffer|scratch)_(load_lds|load|store|atomic)_(\w+?)(_d16(?:_hi)?)?")
 _LDS = re.compile(r"ds_(read|write)(2|2st64)?_([biu])(\d+)(_d16(?:_hi)?)?(?:_tr_b(\d+))?")
@@ -78,7 +78,8 @@ def decode_lds(instruction: Instruction) -> Step:
             raise Unknown
         addresses = lds_addresses(operands[bool(found[2])], instruction.number("offset"))
         return _atomic(LDS, addresses, ATOMICS[found[1]], found[3], operands[-1], found[2] and operands[0])
-    verb, pair, sign, width, half, transposed = *found.group(1, 2, 3), int(found[4]) // 8, *found.group(5, 6)
+    verb, pair, sign, bits, half, transposed = found.groups()
+    width = int(bits) // 8
     if pair:
         offsets = [instruction.number(f"offset{n}") * width * (64 if pair == "2st64" else 1) for n in (0, 1)]
     else:

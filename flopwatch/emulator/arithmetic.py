@@ -90,6 +90,10 @@ def truth_table(table: int, a: Array, b: Array, c: Array) -> Array:
     return reduce(operator.or_, terms, a & 0)
 
 
+def _select(unset: Array, chosen: Array, mask: Array) -> Array:
+    return np.where(mask, chosen, unset)
+
+
 def _median(a: Array, b: Array, c: Array) -> Array:
     middle = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
     return np.where(middle != middle, np.fmin(np.fmin(a, b), c), middle)
@@ -155,7 +159,7 @@ define("mbcnt_hi_u32", "b32", 2, lambda a, b: _ones(a & _LANES_BELOW >> 32) + b)
 define("ffbh", "u32", 1, lambda a: np.where(a, 32 - _bit_length(a), -1))
 define("ffbh", "i32", 1, lambda a: np.where(a ^ a >> 31, 32 - _bit_length(a ^ a >> 31), -1))
 define("ffbl", "b32", 1, lambda a: _bit_length(a & ~a + 1) - 1)
-define("cndmask", "b32", "f32 f32 mask", lambda a, b, mask: np.where(mask, b, a), "f32")
+define("cndmask", "b32", "f32 f32 mask", _select, "f32")
 
 # Integers and floats
 define("add", f"{INTEGERS} {FLOATS}", 2, operator.add)
@@ -194,13 +198,14 @@ for _name in ("fma", "mad", "fmaak", "fmamk", "madak", "madmk", "div_fmas"):
 define("div_fixup", FLOATS, 3, _fix_up)
 define("ldexp", "f32 f64", "T i32", np.ldexp)
 define("ldexp", "f16", "T i16", np.ldexp)
-for _name, _function in {
+_FUNCTIONS: dict[str, Any] = {
     **{"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "rndne": np.rint, "fract": lambda a: a - np.floor(a)},
     **{"exp": np.exp2, "log": np.log2, "sqrt": np.sqrt, "rsq": lambda a: 1 / np.sqrt(wide(a))},
     **{"rcp": np.reciprocal, "rcp_iflag": np.reciprocal, "frexp_mant": lambda a: np.frexp(a)[0]},
     # Angles are in turns.
     **{"sin": lambda a: np.sin(2 * np.pi * wide(a)), "cos": lambda a: np.cos(2 * np.pi * wide(a))},
-}.items():
+}
+for _name, _function in _FUNCTIONS.items():
     define(_name, FLOATS, 1, _function)
 define("frexp_exp_i32", "f32 f64", 1, lambda a: np.frexp(a)[1], "i32")
 define("frexp_exp_i16", "f16", 1, lambda a: np.frexp(a)[1], "i16")

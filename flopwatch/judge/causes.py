@@ -91,7 +91,9 @@ def findings(old: Side, new: Side) -> list[Finding]:
 def _code(side: Side) -> Code | None:
     result, target = side.result, TARGETS.get(side.result.target)
     processors = side.machine.processors or (target.processors if target else 1)
-    return result.signals and Code(result.signals, (side.loop or "").splitlines(), result.tuned, processors)
+    if result.signals is None:
+        return None
+    return Code(result.signals, (side.loop or "").splitlines(), result.tuned, processors)
 
 
 def _unrolling(old: Code, new: Code) -> float:

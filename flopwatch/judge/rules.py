@@ -26,7 +26,7 @@ class Rules:
         before, after = (side.result if side and _applies(side.result) else None for side in (old, new))
         if after is None:
             reason = new.result.reason if new else "It is gone from the suite."
-            return before and Judgement(Verdict.MISSING, old, new, causes=_said(reason))
+            return Judgement(Verdict.MISSING, old, new, causes=_said(reason)) if before else None
         if after.status in ("wrong", "failed"):
             return Judgement(Verdict(after.status), old, new, causes=_said(after.reason))
         if before is None:

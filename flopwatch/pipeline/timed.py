@@ -93,7 +93,7 @@ def time_case(runner: Runner, builds: Sequence[Build], goal: Goal, earlier: Sequ
 def _findings(lineup: Lineup, contest: Contest, earlier: Sequence[Earlier | None], card: Card) -> list[Finding]:
     traces = {index: trace for index, outcome in enumerate(contest.outcomes) if (trace := _trace(outcome))}
     timed = [(build, traces[i]) for build, i in zip(lineup.builds, lineup.of_builds, strict=True) if i in traces]
-    findings, filed = [], set()
+    findings, filed = [], set[tuple[str, str, str]]()
     for build, index, last, last_index in zip(lineup.builds, lineup.of_builds, earlier, lineup.of_earlier, strict=True):
         if index is None:
             findings.append(Finding(_not_run(build)))
@@ -128,7 +128,7 @@ def _findings(lineup: Lineup, contest: Contest, earlier: Sequence[Earlier | None
 
 def _baseline(name: str, outcome: Outcome, traces: dict[int, Trace]) -> Baseline:
     trace = _trace(outcome)
-    timing = trace and timing_of(trace, list(traces.values()))
+    timing = timing_of(trace, list(traces.values())) if trace else None
     return Baseline(name=name, timing=timing, reason=outcome.trial.check.reason)
 
 

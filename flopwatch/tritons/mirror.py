@@ -33,12 +33,12 @@ class Mirror:
         """Holds every commit that `resolve` has returned, with its history."""
 
         def make(files: Path, _scratch: Path) -> None:
-            with git.Repo.init(files, bare=True) as repo:
+            with git.Repo.init(files, bare=True, expand_vars=False) as repo:
                 # Checkouts borrow these objects, and a commit may be on no branch.
                 repo.git.config("gc.auto", "0")
                 self._fetch_all(repo)
 
-        return git.Repo(self._entry.obtain(self.title, make, _health))
+        return git.Repo(self._entry.obtain(self.title, make, _health), expand_vars=False)
 
     def fetch(self) -> None:
         """Brings branches and tags up to date."""
@@ -110,7 +110,7 @@ class Mirror:
             log.info("Fetching %s.", self.title)
         self._fetch(repo, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
         # An empty repository, or one whose default branch is gone, has no HEAD.
-        if head := repo.git.ls_remote("--", self._source, "HEAD", with_exceptions=False).split()[:1]:
+        if head := str(repo.git.ls_remote("--", self._source, "HEAD", with_exceptions=False)).split()[:1]:
             self._fetch(repo, "+HEAD:refs/commits/default")
             repo.git.update_ref("--no-deref", "HEAD", head[0], with_exceptions=False)
         self._fetched = True

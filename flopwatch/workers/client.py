@@ -75,7 +75,7 @@ class Worker:
         keep(self._connection)
         lifeline, holder = os.pipe()
         self._resources.callback(os.close, holder)
-        with theirs, open(lifeline), self._output.open("ab") as output:
+        with theirs, os.fdopen(lifeline), self._output.open("ab") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.server", str(theirs.fileno()), str(lifeline)],
                 env={**os.environ, **self.environment, "TRITON_CACHE_DIR": str(Path(folder, "triton"))},
@@ -114,4 +114,4 @@ class Worker:
 
 
 def _signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in iter(signal.Signals) else f"signal {number}"
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

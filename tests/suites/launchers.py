@@ -1,5 +1,7 @@
 """Ordinary launchers of every kind that the recorder has to take. All are right."""
 
+from functools import cache
+
 import torch
 import triton
 import triton.language as tl
@@ -69,7 +71,19 @@ def on_views(x, y):
 
 
 def reading_back(x, y):
+    if not x.is_cuda:
+        use_stand_in()
     return plain(x, y, 2.0 if x.sum().item() < 1e9 else 0.0)
+
+
+@cache
+def use_stand_in():
+    """Makes Triton's own HIP launcher take tensors on the host, where torch has no GPU."""
+    from triton.backends.amd.driver import HIPDriver
+
+    driver = HIPDriver()
+    driver.get_current_device = driver.get_current_stream = lambda *_: 0
+    triton.runtime.driver.set_active(driver)
 
 
 def host_descriptors(x):

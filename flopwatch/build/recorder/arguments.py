@@ -12,7 +12,7 @@ from ..recipe import Argument, Scalar, Scratch, TensorMap, View
 from .tape import Unrecordable
 
 NULL = Scalar(bytes(8))
-FLOATS = {"fp16": np.float16, "fp32": np.float32, "f32": np.float32, "fp64": np.float64}
+FLOATS: dict[str, Any] = {"fp16": np.float16, "fp32": np.float32, "f32": np.float32, "fp64": np.float64}
 # The copy engine numbers three element types differently on the device and in the driver's API.
 HOST_ELEMENT_TYPES = {8: 10, 9: 8, 10: 9}
 TF32_ELEMENT_TYPE = 11

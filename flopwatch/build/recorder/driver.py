@@ -1,4 +1,4 @@
-"""A Triton driver for a GPU that is not there: it compiles for the target, and tapes launches instead of making them."""
+"""A Triton driver for an absent GPU: it compiles for the target, and tapes launches instead of making them."""
 
 import math
 import re
@@ -105,7 +105,7 @@ class RecordingDriver:
         def launch(x: int, y: int, z: int, stream: int, function: tuple[Binary, bytes], *rest: Any) -> None:
             binary, image = function
             values = rest[4:]  # After two kinds of metadata and two hooks.
-            cluster = tuple(getattr(metadata, "cluster_dims", None) or (metadata.num_ctas, 1, 1))
+            cluster: Any = tuple(getattr(metadata, "cluster_dims", None) or (metadata.num_ctas, 1, 1))
             grid = (int(x) * cluster[0], int(y) * cluster[1], int(z) * cluster[2])
             if min(grid) <= 0:
                 return

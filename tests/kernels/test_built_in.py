@@ -1,0 +1,43 @@
+import pytest
+
+from flopwatch.measure.goal import History
+from flopwatch.pipeline import Selection
+from flopwatch.suite import built_in_suite
+from flopwatch.tritons import Provider
+
+LADDER = "gemm/intra_wave/a16w16/"
+NO_LOOP_SPILLS = (
+    *(f"{LADDER}v9", "gemm/intra_wave/a8w8", "gemm/intra_wave/a4w4/v1", "gemm/inter_wave/a16w16"),
+    *("gemm/inter_wave/a8w8", "gemm/inter_wave/a4w4/v2", "gemm/gfx942"),
+)
+
+
+@pytest.fixture(scope="module")
+def results(cpu, installed):
+    """One case of every kernel for each target that is its own; of the portable ones, also one for gfx942."""
+    cases, found = cpu.cases(Selection(built_in_suite()), installed), []
+    firsts = {case.name.rsplit("/", 2)[0]: case for case in reversed(cases)}.values()
+    for target in ("gfx950", "gfx942"):
+        chosen = [case for case in firsts if case.targets[0] == target or "v4_tuned" in case.name]
+        builds = cpu.build(Selection(built_in_suite(), targets=(target,)), [installed], chosen)
+        found += cpu.evaluate(builds, History()).results
+    return found
+
+
+def test_every_kernel_is_right_in_the_emulator(results):
+    assert len(results) > 28
+    assert {r.case: r.reason for r in results if (r.status, r.checked) != ("ok", "emulator")} == {}
+
+
+def test_the_code_is_what_the_designs_intend(results):
+    rungs = [result for result in results if result.case.startswith(LADDER)]
+    assert len({result.stages["hsaco"] for result in rungs}) == len(rungs) >= 10
+    assert [r.signals.loop_matrix_ops for r in rungs if "v9" in r.case] == [256]
+    assert [r.signals.loop_spill_ops for r in results if r.case.startswith(NO_LOOP_SPILLS)] == [0] * 8
+
+
+def test_a_kernel_that_needs_a_newer_triton_says_so(cpu, results_of):
+    (result,) = results_of(
+        cpu, built_in_suite(), "intra_wave/a8w8/bf8/4096x4096x2048", triton=Provider().get("3.5.1")
+    ).values()
+    assert (result.status, result.reason) == ("unsupported", "It needs Triton 3.6.0 or later.")

@@ -1,0 +1,117 @@
+"""The whole AMD path, on the stand-in for the HIP runtime."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from flopwatch.errors import UserError
+from flopwatch.measure import runner
+from flopwatch.pipeline import Selection, pipeline
+from flopwatch.store.folder import REAL_ONLY, Store
+
+SUITES = Path(__file__).parents[1] / "suites"
+LAUNCHERS = SUITES / "launchers.py"
+FAKE_AMDSMI = """
+class AmdSmiClkType: GFX = 0
+def amdsmi_init(): pass
+def amdsmi_get_processor_handle_from_bdf(address): return address
+def amdsmi_get_gpu_process_list(gpu): return [{"pid": 1}, {"pid": 2}]
+def amdsmi_get_gpu_activity(gpu): return {"gfx_activity": 90}
+"""
+
+
+def test_launchers_are_checked_and_timed_beside_their_baseline(gpu, results_of):
+    results = results_of(gpu, LAUNCHERS)
+    assert {(result.status, result.checked) for result in results.values()} == {("ok", "gpu")}
+    plain = results["plain"]
+    assert plain.tflops == pytest.approx(2000 / plain.seconds / 1e12)
+    assert plain.baseline_tflops > 0
+    assert plain.timing.interval[0] < plain.seconds < plain.timing.interval[1]
+    assert results["between"].seconds == pytest.approx(2 * plain.seconds, rel=0.01)
+    assert results["autotune"].tuned.startswith("BLOCK=1024,")
+    assert results["native"].native
+    assert results["native"].seconds == pytest.approx(plain.seconds, rel=0.01)
+
+
+def test_each_fault_costs_its_own_case_and_no_other(gpu, results_of):
+    gpu.runner.timeout = 6
+    results = results_of(gpu, SUITES / "faulty.py")
+    expected = {
+        "raises": ("failed", "no such [bold]shape"),
+        "crashes": ("failed", "SIGSEGV"),
+        "unwritten": ("wrong", "488 are NaN"),
+        "faults": ("failed", "illegal memory access"),
+        "hangs": ("failed", "It hung"),
+        "shared": ("failed", "needs 262144 bytes of shared memory, and gfx950 has 163840"),
+        "off": ("wrong", "differs from the reference"),
+    }
+    for name, (status, reason) in expected.items():
+        assert (results[name].status, results[name].seconds) == (status, None)
+        assert reason in results[name].reason
+    assert results["sound"].seconds > 0
+    assert [each.timing is not None for each in results["sound"].baselines] == [False, False, True]
+
+
+def test_a_kernel_that_faults_only_when_timed_is_failed(gpu, results_of, monkeypatch):
+    monkeypatch.setenv("STAND_IN_FAULT_WHEN_TIMED", "doubled_rows")
+    results = results_of(gpu, LAUNCHERS, "device_descriptors", "plain")
+    assert {name: result.status for name, result in results.items()} == {"plain": "ok", "device_descriptors": "failed"}
+
+
+def test_the_last_runs_binaries_are_replayed_and_tell_the_code_from_the_machine(gpu, installed, tmp_path, monkeypatch):
+    suite, store = Path(shutil.copy(LAUNCHERS, tmp_path)), Store(tmp_path / "results")
+
+    def night():
+        return gpu.record(gpu.build(Selection(suite, ("plain",)), [installed]), store)
+
+    first = night()
+    suite.write_text(suite.read_text().replace("512", "256"))
+    monkeypatch.setenv("STAND_IN_SPEED", "0.5")
+    gpu.runner.close()
+    (old,), (new,) = first.results, night().results
+    assert (new.previous.record, new.previous.code_hash) == (first.record.id, old.code_hash)
+    assert new.previous.paired_seconds == pytest.approx(2 * old.timing.paired_seconds, rel=0.01)
+    assert new.previous.change == pytest.approx(2 * old.seconds / new.seconds - 1, abs=0.01)
+    assert new.previous.interval[1] < -0.1
+    assert {each.role for each in store.samples(list(store.records())[-1].id)} == {"kernel", "baseline", "previous"}
+
+
+def test_a_run_that_is_killed_goes_on_without_timing_anything_twice(gpu, installed, tmp_path, monkeypatch):
+    builds, timed = gpu.build(Selection(LAUNCHERS, ("plain", "asking", "views")), [installed]), []
+
+    def time_case(runner, group, *rest, real=pipeline.time_case):
+        timed.append(group[0].case.name)
+        if timed == ["plain", "asking"]:
+            raise KeyboardInterrupt
+        return real(runner, group, *rest)
+
+    monkeypatch.setattr(pipeline, "time_case", time_case)
+    with pytest.raises(KeyboardInterrupt):
+        gpu.record(builds, Store(tmp_path))
+    assert not list(Store(tmp_path).records())
+    assert all(result.seconds for result in gpu.record(builds, Store(tmp_path)).results)
+    assert timed == ["plain", "asking", "asking", "views"]
+    gpu.record(builds, Store(tmp_path))
+    assert timed[4:] == ["plain", "asking", "views"]
+
+
+def test_on_a_busy_gpu_a_case_is_timed_again_and_then_marked(gpu, results_of, tmp_path, monkeypatch, caplog):
+    (tmp_path / "amdsmi.py").write_text(FAKE_AMDSMI)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
+    assert results_of(gpu, LAUNCHERS, "asking")["asking"].marks == ("busy",)
+    assert caplog.text.count("The GPU was busy, so asking is timed again") == 2
+
+
+def test_a_flop_count_above_the_peak_is_flagged(gpu, results_of, tmp_path):
+    suite = tmp_path / "boastful.py"
+    suite.write_text(LAUNCHERS.read_text().replace("flops=2 * N", "flops=1e14"))
+    assert results_of(gpu, suite, "plain")["plain"].marks == ("above_peak",)
+
+
+def test_a_stand_ins_times_never_enter_the_real_results(gpu, tmp_path):
+    assert (Path(__file__).parents[2] / "results" / REAL_ONLY).exists()
+    (tmp_path / REAL_ONLY).touch()
+    with pytest.raises(UserError, match="stand-in"):
+        gpu.record([], Store(tmp_path))
