@@ -1,5 +1,6 @@
 """Digests and atomic writes."""
 
+import functools
 import hashlib
 import os
 import secrets
@@ -23,6 +24,21 @@ def digest_of(*values: Any) -> str:
 def digest_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_CHARS]
+
+
+@functools.cache
+def digest_sources(*patterns: str) -> str:
+    """Of flopwatch's own files, so that what they cached is not used by another version of them."""
+    package = Path(__file__).parent
+    return digest_of([digest_file(path) for pattern in patterns for path in sorted(package.glob(pattern))])
+
+
+def decode_text(data: bytes) -> str:
+    """A file as an editor or a spreadsheet may have saved it."""
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -126,6 +126,8 @@ class Result(Stored, frozen=True, kw_only=True):
     coverage: str | None = None
     flops: float | None = None
     bytes_moved: float | None = None
+    # The size of the inputs and outputs, which is the least that a call can move.
+    tensor_bytes: int | None = None
     # The least change that matters for this case, if it sets its own.
     floor: float | None = None
 

@@ -12,6 +12,7 @@ import msgspec
 import msgspec.inspect
 
 from .errors import UserError
+from .files import decode_text
 from .schema import BASE_CONFIG
 
 MAX_SETTINGS_BYTES = 1 << 20
@@ -89,9 +90,7 @@ def _table(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
             raise UserError(f"{path} is over 1 MiB, too large to be a settings file.")
-        data = path.read_bytes()
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        document = tomllib.loads("\n".join(text.splitlines()))
+        document = tomllib.loads("\n".join(decode_text(path.read_bytes()).splitlines()))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read {path} as TOML: {error}. Mend the file and try again.") from None
     tools = document.get("tool")

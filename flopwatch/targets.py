@@ -46,6 +46,8 @@ PEAK_TFLOPS = {
     "H100": {16: 989, 8: 1979},
     "H200": {16: 989, 8: 1979},
 }
+# Memory bandwidth, from the vendors' data sheets.
+PEAK_GB_PER_SECOND = {"MI300X": 5300, "MI325X": 6000, "MI350X": 8000, "MI355X": 8000, "H100": 3350, "H200": 4800}
 
 
 def target_named(name: str) -> Target:
@@ -53,6 +55,10 @@ def target_named(name: str) -> Target:
         return TARGETS[name.lower().replace("_", "")]
     except KeyError:
         raise UserError(f"Unknown target {name!r}. Use one of: {', '.join(TARGETS)}.") from None
+
+
+def peak_gb_per_second(gpu: str) -> int | None:
+    return next((peak for model, peak in PEAK_GB_PER_SECOND.items() if model in gpu.upper()), None)
 
 
 def peak_tflops(gpu: str, bits: int | None = None) -> int | None:

@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from .errors import UserError, log
+from .files import decode_text
 from .store import disk
 from .store.folder import new_record_id
 
@@ -43,7 +44,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     def covers(self, names: Iterable[str], places: Iterable[str | None]) -> bool:
         is_hash = re.fullmatch(f"[0-9a-f]{{{SHORTEST_HASH},}}", self.at)
         here = any(place and (place.startswith(self.at) if is_hash else place == self.at) for place in places)
-        return here and any(f"{name}/".startswith(self.series.rstrip("/") + "/") or not self.series for name in names)
+        return here and names_match(self.series, names)
 
 
 @dataclass
@@ -92,14 +93,17 @@ class Triage:
         return path
 
 
+def names_match(start: str, names: Iterable[str]) -> bool:
+    return not start or any(f"{name}/".startswith(start.rstrip("/") + "/") for name in names)
+
+
 def is_web_address(text: str) -> bool:
     return bool(re.fullmatch(r"https?://[^\s<>\"]+", text))
 
 
 def _read(path: Path) -> list[Entry]:
     try:
-        data = disk.read(path, path.parents[1], MAX_FILE_BYTES)
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decode_text(disk.read(path, path.parents[1], MAX_FILE_BYTES))
         try:
             entries = [msgspec.json.decode(text, type=Entry)]  # An editor may have spread it over lines.
         except msgspec.DecodeError:

@@ -1,5 +1,7 @@
 """A recipe is everything that a launcher did, as data: enough to do it again without Triton or the launcher."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -119,6 +121,12 @@ class Recipe(msgspec.Struct, frozen=True):
     @property
     def tuned(self) -> list[Tuned]:
         return [step for step in self.steps if isinstance(step, Tuned)]
+
+    @property
+    def tensor_bytes(self) -> int:
+        # Every type's name holds its bits but bool's, and no element is smaller than a byte.
+        bits = {view: re.search(r"\d+", view.dtype) for view in (*self.inputs, *self.outputs)}
+        return sum(math.prod(view.shape) * max(int(found[0]) // 8 if found else 1, 1) for view, found in bits.items())
 
     def choose(self, picks: tuple[int, ...] = ()) -> "Recipe":
         """The recipe with each autotuned step replaced by the choice picked for it, or else by its first."""

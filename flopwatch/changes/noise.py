@@ -45,12 +45,12 @@ class Noise:
     def learn(cls, residuals: Floats, levels: int, least: float) -> "Noise":
         """From what is left after fitting some levels. A second clock mode or frequent outliers become unsurprising."""
         count = len(residuals)
-        sigma: float = max(spread(residuals * np.sqrt(count / max(count - 2 * levels + 1, 1))), least)
+        sigma = max(spread(residuals * np.sqrt(count / max(count - 2 * levels + 1, 1))), least)
         cells, counts = np.unique(_cell(residuals / sigma), return_counts=True)
         density = (counts @ _KERNELS[cells] + PRIOR_POINTS * _PRIOR) / (count + PRIOR_POINTS)
         clipped = np.clip(residuals / sigma, -2, 2)
         clipped -= clipped.mean()
-        correlation = clipped[1:] @ clipped[:-1] / max(clipped @ clipped, 1)
+        correlation = clipped[1:] @ clipped[:-1] / max(float(clipped @ clipped), 1)
         return cls(sigma, max(float(correlation), 0.0), -np.log(density))
 
     def loss(self, residuals: Floats) -> Floats:

@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..errors import Exit, UserError, log
-from . import cache, run, verdicts
+from . import cache, history, publish, run, verdicts
 
 app = typer.Typer(
     help="Continuous benchmarking for Triton and Gluon GPU kernels.",
@@ -21,7 +21,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("list")(run.list_cases)
-for command in (run.build, run.run, verdicts.compare, verdicts.gate, verdicts.bisect):
+for command in (
+    run.build,
+    run.run,
+    verdicts.compare,
+    verdicts.gate,
+    verdicts.bisect,
+    history.changes,
+    history.triage,
+    publish.dashboard,
+    publish.export,
+):
     app.command()(command)
 app.add_typer(cache.app, name="cache")
 

@@ -38,7 +38,7 @@ class Rules:
             return Judgement(Verdict.IDENTICAL, old, new)
         judgement = self._by_time(old, new) or _by_signals(old, new)
         stage = first_stage(before, after)
-        return replace(judgement, stage=stage, causes=_causes(judgement.verdict, old, new, stage))
+        return replace(judgement, stage=stage, causes=causes_of(judgement.verdict, old, new, stage))
 
     def _by_time(self, old: Side, new: Side) -> Judgement | None:
         if not (old.result.timing and new.result.timing) or _incomparable(old, new):
@@ -107,7 +107,7 @@ def _by_signals(old: Side, new: Side) -> Judgement:
     return Judgement(verdict, old, new, notes=notes)
 
 
-def _causes(verdict: Verdict, old: Side, new: Side, stage: str | None) -> tuple[str, ...]:
+def causes_of(verdict: Verdict, old: Side, new: Side, stage: str | None) -> tuple[str, ...]:
     if verdict is Verdict.UNCHANGED:
         return ()
     found = [finding.undone() for finding in findings(new, old)] if verdict is Verdict.FASTER else findings(old, new)

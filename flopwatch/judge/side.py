@@ -15,10 +15,14 @@ class Side:
     samples: Samples | None = None
     # The hot loop's text.
     loop: str | None = None
+    # What --suite was, if not the built-in one.
+    suite: str | None = None
 
 
-def sides(record: Record, samples: Iterable[Samples], loop: Callable[[str], str | None]) -> list[Side]:
-    """A side for each of the record's results. `loop` gives the text filed under a digest."""
+def sides(
+    record: Record, samples: Iterable[Samples], loop: Callable[[str], str | None], results: Iterable[Result]
+) -> list[Side]:
+    """A side for each of these results of the record. `loop` gives the text filed under a digest."""
     raw = {(each.case, each.target, each.side, each.config): each for each in samples if each.role == "kernel"}
     return [
         Side(
@@ -27,6 +31,7 @@ def sides(record: Record, samples: Iterable[Samples], loop: Callable[[str], str 
             record.machine,
             raw.get((result.case, result.target, result.triton, result.config)),
             loop(result.loop) if result.loop else None,
+            record.suite,
         )
-        for result in record.results
+        for result in results
     ]

@@ -13,7 +13,7 @@ from .. import cache
 from ..build.artifact import Artifact, CaseInfo
 from ..build.dependencies import Dependencies, compiler_variables, content_digest
 from ..errors import UserError
-from ..files import digest_file, digest_of
+from ..files import digest_of, digest_sources
 from ..gpu.presence import HIDDEN_GPUS
 from ..settings import Config
 from ..suite import import_root
@@ -108,10 +108,8 @@ def _plugin_digest(path: str) -> str:
 
 @functools.cache
 def _recorder_version() -> str:
-    package = Path(__file__).parents[1]
-    sources = sorted(path for pattern in RECORDER_SOURCES for path in package.glob(pattern))
     try:
         torch = importlib.metadata.version("torch")
     except importlib.metadata.PackageNotFoundError:
         torch = None
-    return digest_of([digest_file(path) for path in sources], torch)
+    return digest_of(digest_sources(*RECORDER_SOURCES), torch)

@@ -1,11 +1,8 @@
 """One build, where its GPU is absent: AMD's code runs in the emulator, and the rest stays unchecked."""
 
-import functools
-from pathlib import Path
-
 from .. import cache
 from ..check.outcome import OUT_OF_TIME, Check
-from ..files import digest_file, digest_of
+from ..files import digest_of, digest_sources
 from ..gpu.presence import HIDDEN_GPUS
 from ..targets import TARGETS
 from ..workers import Hung, Pool, WorkerError
@@ -23,7 +20,7 @@ def check_without_gpu(pool: Pool, build: Build, budget_seconds: float) -> Check:
     if target.backend != "hip":
         return Check("ok", f"Built only: there is no {target.name} GPU here to check and time it.")
     small = artifact.small and (artifact.small.code_hash, artifact.small.check_hash)
-    key = digest_of(build.code_hash, build.check_hash, small, target.name, _checker_version())
+    key = digest_of(build.code_hash, build.check_hash, small, target.name, digest_sources(*CHECKER_SOURCES))
     if check := cache.recall("checks", key, Check):
         return check
     arguments = (build.suite, build.case.name, artifact, target, budget_seconds)
@@ -39,9 +36,3 @@ def check_without_gpu(pool: Pool, build: Build, budget_seconds: float) -> Check:
     if check.checked:
         cache.remember("checks", key, check)
     return check
-
-
-@functools.cache
-def _checker_version() -> str:
-    package = Path(__file__).parents[1]
-    return digest_of([digest_file(path) for pattern in CHECKER_SOURCES for path in sorted(package.glob(pattern))])

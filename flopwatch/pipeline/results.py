@@ -42,6 +42,7 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         coverage=check.coverage if built else None,
         flops=case.flops,
         bytes_moved=case.bytes_moved,
+        tensor_bytes=artifact.problem.recipe.tensor_bytes if artifact.problem else None,
         floor=case.floor,
         code_hash=build.code_hash,
         source_hash=artifact.source_hash,

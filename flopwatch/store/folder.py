@@ -104,11 +104,12 @@ class Store:
         record = _decode(path, disk.read(path, self.path, MAX_RECORD_BYTES), Record, MAX_RECORD_BYTES)
         return record if record.time.tzinfo else msgspec.structs.replace(record, time=_aware(record.time))
 
-    def read_or_warn(self, path: Path) -> Record | None:
+    def read_or_warn(self, path: Path, quiet: bool = False) -> Record | None:
+        """With `quiet`, a damaged file is only noted in `damaged`."""
         try:
             return self.read(path)
         except Damaged as error:
-            self._skip(path, error)
+            self._skip(path, error, quiet)
             return None
 
     def records(self, newest_first: bool = False) -> Iterator[Record]:
@@ -147,10 +148,10 @@ class Store:
     def _loop_path(self, name: str) -> Path:
         return self.path / "loops" / f"{name}.txt"
 
-    def _skip(self, path: Path, error: Damaged) -> None:
-        if path not in self.damaged:
-            self.damaged[path] = str(error)
+    def _skip(self, path: Path, error: Damaged, quiet: bool = False) -> None:
+        if path not in self.damaged and not quiet:
             log.warning("%s It is skipped.", error)
+        self.damaged[path] = str(error)
 
 
 def _encode(record: Record) -> bytes:

@@ -11,8 +11,8 @@ from ..errors import UserError, log, shorten
 from ..schema import TritonInfo
 from ..text import without_password
 from .entries import Entry
+from .tools import UPSTREAM
 
-UPSTREAM = "https://github.com/triton-lang/triton"
 _HASH = re.compile(r"[0-9a-fA-F]{7,40}")
 _URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 _GITHUB = re.compile(r"(?:\w+://)?(?:[^@/]+@)?github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")

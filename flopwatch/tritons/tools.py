@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import UserError
 
+UPSTREAM = "https://github.com/triton-lang/triton"
 TAIL_BYTES = 3000
 
 

@@ -1,0 +1,44 @@
+"""The history that every visitor shares, read again when its files change."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from flopwatch.history import History, load_history
+from flopwatch.history.loading import history_stamp
+from flopwatch.project import Project
+from flopwatch.triage import Triage
+from flopwatch.views.catalogue import Scope, catalogue, whole_scope
+
+from .launch import given_folders
+
+POLL_SECONDS = 15
+
+
+def folders() -> list[Path]:
+    own, shipped = Project().store.path, Path(__file__).parents[1] / "results"
+    return given_folders() or [shipped if shipped.exists() and not own.exists() else own]
+
+
+def triage() -> Triage:
+    return Triage(*(path if path.is_dir() else path.parent for path in folders()))
+
+
+def current_scope() -> Scope:
+    stamp = history_stamp(*folders())
+    history, series = _load(tuple(folders()), stamp)
+    _watch(stamp)
+    return whole_scope(history, triage(), Project().floor, series)
+
+
+@st.cache_resource(max_entries=1, show_spinner="Reading the results")
+def _load(paths: tuple[Path, ...], stamp: str) -> tuple[History, pd.DataFrame]:
+    history = load_history(*paths)
+    return history, catalogue(history)
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def _watch(stamp: str) -> None:
+    if history_stamp(*folders()) != stamp:
+        st.rerun()

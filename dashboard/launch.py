@@ -1,0 +1,38 @@
+"""How the server is started, and how the app learns what it was started with."""
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from flopwatch.errors import UserError
+
+RESULTS_VARIABLE = "FLOPWATCH_RESULTS"
+WRITABLE_VARIABLE = "FLOPWATCH_WRITABLE"
+
+
+def serve(folders: Sequence[Path], address: str, port: int, writable: bool) -> NoReturn:
+    try:
+        socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on {address}:{port} ({error.strerror}). Choose another --port or --address."
+        ) from None
+    variables = {
+        RESULTS_VARIABLE: "\n".join(str(path.absolute()) for path in folders),
+        WRITABLE_VARIABLE: "1" * writable,
+    }
+    # The user's own Streamlit settings must not turn these back.
+    options = [f"--server.address={address}", f"--server.port={port}", "--browser.gatherUsageStats=false"]
+    command = [sys.executable, "-m", "streamlit", "run", str(Path(__file__).with_name("app.py")), *options]
+    os.execve(sys.executable, command, os.environ | variables)
+
+
+def given_folders() -> list[Path]:
+    return [Path(line) for line in os.environ.get(RESULTS_VARIABLE, "").splitlines()]
+
+
+def is_writable() -> bool:
+    return os.environ.get(WRITABLE_VARIABLE, "").lower() in ("1", "true", "yes")

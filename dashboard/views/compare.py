@@ -1,0 +1,68 @@
+"""Any two Tritons, configurations or runners."""
+
+import streamlit as st
+
+from flopwatch.changes import by_commit
+from flopwatch.judge.reports import label, sentences
+from flopwatch.judge.verdict import Judgement, tally
+from flopwatch.schema import BASE_CONFIG
+from flopwatch.text import short
+from flopwatch.views import comparison
+from flopwatch.views.catalogue import Scope
+
+from .. import widgets
+
+TIMED = {
+    "together": "These two were timed together, in the same shuffled rounds.",
+    "apart": "These two were not timed together, so the intervals are wide.",
+    "not timed": "These two were not both timed, so the verdicts rest on the machine code.",
+}
+
+
+def show(scope: Scope) -> None:
+    worst = next((group[0] for group in by_commit(scope.report.open_losses)), None)
+    machine = scope.series.at[worst.series, "machine"] if worst else None
+    left, right = st.columns(2, gap="large")
+    with left:
+        old = _pick(scope, "Old", machine, worst and worst.before, -2)
+    with right:
+        new = _pick(scope, "New", machine, worst and worst.at, -1)
+    pairs = comparison.matched(scope, old, new)
+    if not scope.history.is_native:
+        st.info("These results were not timed together and hold no code, so only their ratios are shown.")
+        widgets.table(comparison.ratio_table(pairs), "comparison")
+        return
+    if not (judgements := comparison.judgements(scope, pairs)):
+        st.info("No case applies to either side.")
+        return
+    table = comparison.verdict_table(judgements)
+    ways = set(table["Timed"]) - {"not timed"} or {"not timed"}
+    st.info(f"{tally(judgements)}. " + (TIMED[min(ways)] if len(ways) == 1 else "Only some cases were timed together."))
+    widgets.table(table, "comparison")
+    by_name = {label(judgement.result): judgement for judgement in judgements}
+    _case(by_name[widgets.choice("Case", "case", list(by_name))])
+
+
+def _pick(scope: Scope, side: str, machine: str | None, commit: str | None, otherwise: int) -> comparison.Pick:
+    first, second, third = st.columns([3, 2, 2])
+    with first:
+        machine = widgets.choice(f"{side} runner", f"{side.lower()}_runner", scope.values("machine"), machine)
+    with second:
+        config = widgets.choice(
+            "Configuration", f"{side.lower()}_config", scope.values("config", machine=machine), BASE_CONFIG
+        )
+    commits = scope.values("commit", machine=machine, config=config)
+    default = commit if commit in commits else commits[otherwise:][0]
+    with third:
+        title = "Triton" if scope.history.is_native else "Commit"
+        return comparison.Pick(machine, config, widgets.choice(title, side.lower(), commits[::-1], default, short))
+
+
+def _case(judgement: Judgement) -> None:
+    widgets.bullets(sentences(judgement))
+    if loops := judgement.loops:
+        beside, diff = st.tabs(["Hot loops side by side", "Diff"])
+        for column, title, loop in zip(beside.columns(2), ("Old", "New"), loops, strict=True):
+            column.caption(f"{title}: {len(loop.splitlines())} instructions")
+            column.code(loop, None, line_numbers=True, height=560)
+        diff.code(judgement.loop_diff(), "diff", height=560)

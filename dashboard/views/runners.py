@@ -1,0 +1,21 @@
+"""When did each runner last run, and how steady is it?"""
+
+import streamlit as st
+
+from flopwatch.views import health
+from flopwatch.views.catalogue import Scope
+
+from .. import widgets
+
+
+def show(scope: Scope) -> None:
+    if (runs := health.runs(scope)).empty:
+        st.info("This history says nothing about the machines that made it.")
+        return
+    widgets.table(health.runner_table(scope, runs), "runners")
+    st.caption(
+        "Figures are medians over the last run. A busy kernel always meets the power cap; any other limit is a fault."
+    )
+    for column in health.CONDITIONS:
+        if runs[column].notna().any():
+            widgets.chart(runs.loc[runs[column].notna(), ["machine", "date", column]], health.condition_chart(column))

@@ -1,0 +1,93 @@
+"""How `changes` reads a history and shows its report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..changes import Change, Report, by_commit, explain
+from ..errors import Exit, UserError, log
+from ..history import History, load_history
+from ..targets import target_named
+from ..text import counted, percent, percent_range, short
+from .console import print_json, print_table, say
+
+EXPLAINED_GROUPS = 20
+WHO = {"unknown": "", "machine": ", the machine changed"}
+
+
+def open_history(*paths: Path) -> History:
+    path = min(paths, key=Path.exists)
+    if not path.exists():
+        raise UserError(
+            f"{path} does not exist. `flopwatch run` stores results; or name a results folder or a CSV file."
+        )
+    history = load_history(*paths)
+    for problem in history.damaged:
+        log.warning("%s It is skipped.", problem)
+    if history.points.empty and (path.is_file() or not history.damaged):
+        log.warning("%s holds no results. `flopwatch run --results DIR` stores some.", path)
+    return history
+
+
+def narrowed(
+    report: Report,
+    history: History,
+    patterns: Sequence[str] | None,
+    targets: Sequence[str] | None,
+    configs: Sequence[str] | None,
+) -> Report:
+    wanted = {target_named(name).name for name in targets or ()}
+    names = {
+        row.series
+        for row in history.latest[["series", "target", "config"]].itertuples()
+        if (not patterns or any(pattern in row.series for pattern in patterns))
+        and (not wanted or row.target in wanted)
+        and (not configs or row.config in configs)
+    }
+    if not names and (patterns or targets or configs):
+        raise UserError("No series matches -k, --target and --config. Leave them out to see all.")
+    return Report([c for c in report.changes if c.series in names], [n for n in report.notices if n.series in names])
+
+
+def show_changes(history: History, report: Report, as_json: bool, everything: bool) -> Exit:
+    if as_json:
+        print_json([_as_json(change) for change in report.changes])
+    else:
+        for rank, group in enumerate(by_commit(report.changes if everything else report.open_losses)):
+            _print_group(history, group, explained=rank < EXPLAINED_GROUPS)
+    for notice in report.notices:
+        if everything or not notice.accepted:
+            (log.info if as_json else say)(f"{notice.series}: {notice.kind} at {short(notice.at)}. {notice.text}")
+    if not as_json:
+        others = len(report.changes) - len(report.open_losses)
+        rest = f" --all also shows {others:,} gains and settled losses." if others and not everything else ""
+        say(f"Open losses: {len(report.open_losses):,}, in {counted(len(history.spans), 'series')}.{rest}", "bold")
+    return report.status(history.is_native)
+
+
+def _as_json(change: Change) -> dict[str, Any]:
+    fields = msgspec.to_builtins(change)
+    return {name: value for name, value in fields.items() if name != "rows"} | {"kind": change.kind}
+
+
+def _print_group(history: History, group: list[Change], explained: bool) -> None:
+    first = group[0]
+    subject = triton.subject if (triton := history.tritons.get(first.at)) else None
+    who = WHO.get(first.cause, f", the {first.cause} changed")
+    say(f"At {short(first.at)}{f' ({subject})' if subject else ''}{who}", "bold")
+    print_table(["Series", ">Throughput", "99% interval", "State", "Kind", "Notes"], map(_row, group))
+    judgement = explain(history, first) if explained else None
+    for cause in judgement.causes if judgement else ():
+        say(f"  {cause}")
+    say()
+
+
+def _row(change: Change) -> list[str]:
+    partly = change.remaining is not None and percent(change.remaining) != percent(change.change)
+    state = change.state + (f", {percent(change.remaining)} left" if partly else "")
+    state += f" at {short(change.recovered_at)}" if change.recovered_at else ""
+    kind = f"creep until {short(change.until)}" if change.until else ""
+    notes = " ".join([*change.notes, *change.links])
+    return [change.series, percent(change.change), percent_range(change.interval), state, kind, notes]

@@ -1,0 +1,125 @@
+"""The history in results folders. An index in the cache spares reading a record twice."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from .. import cache
+from ..files import digest_of
+from ..schema import BASE_CONFIG, Machine, Previous, Record, Result, Timing, TritonInfo
+from ..store.asv_format import machine_name
+from ..store.folder import Store
+from ..store.order import triton_order
+from .table import NUMBER_COLUMNS, SIGNALS, TEXT_COLUMNS, History, frame
+
+INDEX_FORMAT = 1
+# The index is kept in pages of this many records, so that a new record rewrites only the last.
+PAGE_RECORDS = 100
+EXACT_COLUMNS = ("time", "value", "paired", "flops")
+_SCHEMA = pa.schema(
+    [(name, pa.dictionary(pa.int32(), pa.string())) for name in TEXT_COLUMNS]
+    + [(name, pa.float64() if name in EXACT_COLUMNS else pa.float32()) for name in NUMBER_COLUMNS]
+)
+_UNTIMED = Timing(paired_seconds=np.nan)
+
+
+class _Page(msgspec.Struct):
+    tritons: dict[str, TritonInfo] = {}
+    machines: dict[str, Machine] = {}
+    damaged: list[str] = []
+    # The blob of an Arrow stream.
+    table: str = ""
+
+
+def stamps_of(folders: Sequence[Path]) -> list[tuple[str, int, int]]:
+    """Every record file with its size and time, oldest first."""
+    found = []
+    for folder in chain.from_iterable(folder.absolute().glob("records/*/") for folder in folders):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.endswith(".json") and not entry.name.startswith("."):
+                    status = entry.stat(follow_symlinks=False)
+                    found.append((entry.path, status.st_size, status.st_mtime_ns))
+    # A record that two folders hold counts once.
+    unique = {Path(stamp[0]).parts[:-3:-1]: stamp for stamp in found}
+    return [unique[key] for key in sorted(unique)]
+
+
+def read_records(folders: Sequence[Path]) -> History:
+    stamps = stamps_of(folders)
+    pages = [_page(stamps[start : start + PAGE_RECORDS]) for start in range(0, len(stamps), PAGE_RECORDS)]
+    tritons = {name: triton for page, _ in pages for name, triton in page.tritons.items()}
+    table = pa.concat_tables([table for _, table in pages] or [_SCHEMA.empty_table()])
+    columns: dict[str, Any] = {name: table[name].to_pandas().array for name in TEXT_COLUMNS}
+    columns |= {name: table[name].to_numpy() for name in NUMBER_COLUMNS}
+    for name in columns["commit"].categories.difference(list(tritons)):
+        tritons[name] = TritonInfo(id=name, name=name, kind="local", version="")
+    ranks = {triton.name: rank for rank, triton in enumerate(sorted(tritons.values(), key=triton_order))}
+    columns["rank"] = np.array([ranks[name] for name in columns["commit"].categories], int)[columns["commit"].codes]
+    return History(
+        frame(columns, table.num_rows),
+        tritons,
+        {name: machine for page, _ in pages for name, machine in page.machines.items()},
+        [problem for page, _ in pages for problem in page.damaged],
+        digest_of(INDEX_FORMAT, stamps),
+        is_native=True,
+    )
+
+
+def series_name(case: str, target: str, config: str, machine: str) -> str:
+    return f"{case} [{', '.join([target, *([] if config == BASE_CONFIG else [config]), machine])}]"
+
+
+def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
+    key = digest_of(INDEX_FORMAT, _SCHEMA.names, stamps)
+    with suppress(cache.MissingBlob, pa.ArrowException):
+        if page := cache.recall("history", key, _Page):
+            return page, pa.ipc.open_stream(cache.get_blob(page.table)).read_all()
+    page, rows = _Page(), []
+    for name, _, _ in stamps:
+        store = Store(Path(name).parents[2])
+        if record := store.read_or_warn(Path(name), quiet=True):
+            page.tritons |= {triton.name: triton for triton in record.tritons}
+            page.machines[machine := machine_name(record.machine)] = record.machine
+            rows += [_row(result, record, machine, name) for result in record.results]
+        page.damaged += store.damaged.values()
+    columns = zip(*rows, strict=True) if rows else [[] for _ in _SCHEMA]
+    table = pa.Table.from_arrays([pa.array(c, f.type) for c, f in zip(columns, _SCHEMA, strict=True)], schema=_SCHEMA)
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, _SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    # Reading must work where the cache cannot be written.
+    with suppress(OSError):
+        page.table = cache.put_blob(stream.getvalue().to_pybytes())
+        cache.remember("history", key, page)
+    return page, table
+
+
+def _row(result: Result, record: Record, machine: str, file: str) -> tuple[Any, ...]:
+    """In the order of the table's columns."""
+    timing = result.timing if result.timing and result.status == "ok" else _UNTIMED
+    vendor = (result.baselines and result.baselines[0].timing) or _UNTIMED
+    previous, preceding, signals = result.previous, result.preceding, result.signals
+    return (
+        series_name(result.case, result.target, result.config, machine),
+        *(result.case, result.target, result.config, machine, "seconds", file, result.triton, result.status),
+        *(result.reason or "", result.checked or "", " ".join(result.marks), " ".join(timing.throttling)),
+        *(result.source_hash or "", record.suite_revision or "", result.code_hash or ""),
+        *(previous.code_hash if previous else "", preceding.code_hash if preceding else ""),
+        *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
+        *(vendor.seconds, vendor.paired_seconds, result.flops, result.bytes_moved, result.tensor_bytes, result.floor),
+        *(timing.noise, timing.clock_mhz, timing.watts),
+        *([getattr(signals, name) for name in SIGNALS] if signals else [None] * len(SIGNALS)),
+        *(previous and previous.paired_seconds, *_edge(previous), *_edge(preceding)),
+    )
+
+
+def _edge(other: Previous | None) -> tuple[float | None, ...]:
+    return (other.change, *other.interval) if other else (None, None, None)

@@ -1,0 +1,103 @@
+"""The table of points that change detection and the dashboard read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..judge.side import Side, sides
+from ..schema import Machine, TritonInfo
+from ..store.folder import Store
+
+SIGNALS = (
+    *("registers", "spills", "shared_bytes", "loop_instructions", "loop_matrix_ops", "loop_spill_ops"),
+    *("loop_full_waits", "occupancy"),
+)
+TEXT_COLUMNS = (
+    *("series", "case", "target", "config", "machine", "unit", "file", "commit", "status", "reason", "checked"),
+    *("marks", "throttling", "source_hash", "revision", "code_hash", "previous_hash", "preceding_hash"),
+)
+# `value` is seconds, or another project's own unit; lower is better. `low` and `high` bound it.
+NUMBER_COLUMNS = (
+    *(
+        "time",
+        "value",
+        "low",
+        "high",
+        "paired",
+        "baseline",
+        "baseline_paired",
+        "flops",
+        "bytes_moved",
+        "tensor_bytes",
+        "floor",
+    ),
+    *("noise", "clock_mhz", "watts", *SIGNALS, "previous_paired"),
+    *(f"{edge}_{part}" for edge in ("previous", "preceding") for part in ("change", "low", "high")),
+)
+
+
+@dataclass
+class History:
+    # A row for each result, by series, then commit order (`rank`), then time. Text is categorical, and "" if absent.
+    points: pd.DataFrame
+    # Empty for other projects' data.
+    tritons: dict[str, TritonInfo] = field(default_factory=dict)
+    # Each machine as its last record describes it.
+    machines: dict[str, Machine] = field(default_factory=dict)
+    # What was skipped, and why.
+    damaged: list[str] = field(default_factory=list)
+    # Changes whenever a file that was read does.
+    stamp: str = ""
+    # Of records, with the hashes and replays that other data lacks.
+    is_native: bool = False
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Each series' rows."""
+        codes, names = self.points["series"].cat.codes.to_numpy(), self.points["series"].cat.categories
+        starts = np.flatnonzero(np.diff(codes, prepend=-1))
+        ends = [*starts[1:], len(codes)]
+        return {names[codes[start]]: slice(int(start), int(end)) for start, end in zip(starts, ends, strict=False)}
+
+    @cached_property
+    def commits(self) -> list[str]:
+        """Oldest first."""
+        return self.points.drop_duplicates("commit").sort_values("rank", kind="stable")["commit"].tolist()
+
+    @cached_property
+    def latest(self) -> pd.DataFrame:
+        """The last point of each series."""
+        return self.points.iloc[[span.stop - 1 for span in self.spans.values()]]
+
+    def side(self, row: int) -> Side | None:
+        return self.sides([row]).get(row)
+
+    def sides(self, rows: Sequence[int]) -> dict[int, Side]:
+        """All that their records know about these points, with samples and hot loops. Each record is read once."""
+        found = {}
+        for file, points in self.points.iloc[list(rows) if self.is_native else []].groupby("file", observed=True):
+            store = Store(Path(str(file)).parents[2])
+            if record := store.read_or_warn(Path(str(file))):
+                keys = points[["case", "target", "commit", "config"]].itertuples(index=False, name=None)
+                wanted = dict(zip(keys, points.index, strict=True))
+                results = {
+                    wanted[k]: r for r in record.results if (k := (r.case, r.target, r.triton, r.config)) in wanted
+                }
+                made = sides(record, store.samples(record.id), cache(store.loop), results.values())
+                found.update(zip(results, made, strict=True))
+        return found
+
+
+def frame(columns: dict[str, Any], rows: int) -> pd.DataFrame:
+    """The full set of columns, in order, from those that a source has. `rank` is one of them."""
+    blank = pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([""], dtype="str"))
+    text = {name: pd.Categorical(columns[name]) if name in columns else blank for name in TEXT_COLUMNS}
+    numbers = {name: columns.get(name, np.full(rows, np.nan, np.float32)) for name in NUMBER_COLUMNS}
+    rank = np.asarray(columns["rank"], np.int64)
+    order = np.lexsort((np.asarray(numbers["time"], float), rank, text["series"].codes))
+    return pd.DataFrame({name: values[order] for name, values in (text | numbers | {"rank": rank}).items()}, copy=False)
