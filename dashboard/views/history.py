@@ -62,11 +62,8 @@ def _point(scope: Scope, point: Detail) -> None:
         if change := point.change:
             interval = f", 99% interval {percent_range(change.interval)}" if change.interval else ""
             cause = "" if change.cause == "unknown" else f" The {change.cause} changed."
-            st.markdown(
-                markdown(
-                    f"Throughput {loss_summary(change)} since {short(change.before)}{interval}.{cause} State: {change.state}."
-                )
-            )
+            size = f"Throughput {loss_summary(change)} since {short(change.before)}{interval}."
+            st.markdown(markdown(f"{size}{cause} State: {change.state}."))
         widgets.bullets(point.sentences + list(change.notes if change else ()))
         with st.container(horizontal=True):
             if point.url:

@@ -97,14 +97,15 @@ def _code(side: Side) -> Code | None:
 
 
 def _unrolling(old: Code, new: Code) -> float:
-    """The work of a new trip against an old one: matrix work, or else bytes loaded."""
+    """The work of a new trip against an old one, by all its warps: matrix work, or else bytes loaded."""
+    warps = new.signals.warps / old.signals.warps if old.signals.warps and new.signals.warps else 1
     for before, after in (
         (matrix_flops(old.lines), matrix_flops(new.lines)),
         (old.signals.loop_matrix_ops, new.signals.loop_matrix_ops),
         (old.loaded_bytes, new.loaded_bytes),
     ):
         if before and after:
-            return after / before
+            return warps * after / before
     return 1
 
 

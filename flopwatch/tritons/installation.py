@@ -101,6 +101,8 @@ def _backend_metadata(folder: Path) -> Path | None:
         return None
     version = _version(folder)
     backends = sorted(path.name for path in folder.glob("triton/backends/*") if (path / "driver.py").is_file())
+    if not backends:
+        return None  # A thin wrapper round the installed Triton, which needs that one's.
 
     def make(files: Path, _scratch: Path) -> None:
         metadata = files / f"triton-{version}.dist-info"

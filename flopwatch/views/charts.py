@@ -33,7 +33,11 @@ def keyed(title: str, key: dict[str, str]) -> Spec:
 
 
 def rows(order: Sequence[str]) -> Spec:
-    return name("label", sort=list(order), axis={"labelLimit": LABEL_PIXELS, "labelOverlap": False, "ticks": False})
+    return name(
+        "label",
+        sort=list(order),
+        axis={"labelLimit": LABEL_PIXELS, "labelOverlap": False, "labelFlush": False, "ticks": False},
+    )
 
 
 def positions(labels: Sequence[str], title: str) -> Spec:
@@ -49,7 +53,13 @@ def positions(labels: Sequence[str], title: str) -> Spec:
 def grid(cells: pd.DataFrame, order: Sequence[str], legend: str, darkest: float, of_triton: bool = True) -> Spec:
     """A heat map with its numbers written in. Cells have a label, version, rank, shade and text."""
     versions = cells.sort_values("rank")["version"].unique().tolist()
-    axis = {"orient": "top", "labelAngle": 0 if len(versions) < 9 else -40, "labelOverlap": False, "ticks": False}
+    axis = {
+        "orient": "top",
+        "labelAngle": 0 if len(versions) < 9 else -40,
+        "labelOverlap": False,
+        "labelFlush": False,
+        "ticks": False,
+    }
     scale = {"domain": [0, darkest], "range": ["#eef2f6", ORANGE, "#f07a2a"], "clamp": True, "interpolate": "rgb"}
     shade = number("shade", legend, scale=scale, legend={"orient": "bottom", "titleLimit": LABEL_PIXELS})
     return {

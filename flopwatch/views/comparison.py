@@ -56,7 +56,11 @@ def verdict_table(found: list[Judgement]) -> pd.DataFrame:
                 each.verdict.value,
                 None if each.change is None else 100 * each.change,
             ),
-            *(percent_range(each.interval), timed_together(each), next(iter(each.causes + each.notes), "")),
+            *(
+                f"from {percent_range(each.interval)}" if each.interval else "",
+                timed_together(each),
+                next(iter(each.causes + each.notes), ""),
+            ),
         )
         for each in found
     ]

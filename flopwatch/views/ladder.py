@@ -25,18 +25,16 @@ def published() -> pd.DataFrame:
     """AMD's figures at each kernel's latest Triton pin, without its side experiments. They are not ours."""
     rows = pd.read_csv(Path(__file__).with_name("published-figures.csv"))
     rows = rows[
-        ~rows["config"].str.contains("[", regex=False) & rows["triton_pin"].str.contains("tutorial-v", na=False)
+        ~rows["config"].str.contains("(", regex=False) & rows["triton_pin"].str.contains("tutorial-v", na=False)
     ]
     kernel = rows["kernel"].where(rows["kernel"].str.startswith("attention"), "gemm/" + rows["kernel"])
-    shape = rows["shape"].str.replace(
-        r"(?i)^B=?(\d+)\W+H=?(\d+)\W+S=?(\d+)\W+D=?(\d+)$", r"b\1_h\2_s\3_d\4", regex=True
-    )
+    shape = rows["shape"].str.replace(r"^B(\d+)xH(\d+)xS(\d+)xD(\d+)$", r"b\1_h\2_s\3_d\4", regex=True)
     return rows.assign(case=kernel + "/" + rows["dtype"] + "/" + shape, pin=rows["triton_pin"].str.rpartition("-")[2])
 
 
 def published_for(case: str, column: str = "tflops") -> pd.DataFrame:
     rows = published()
-    rows = rows[(rows["case"] == case) & rows[column].notna()]
+    rows = rows[(rows["case"] == case.removeprefix("tutorial/")) & rows[column].notna()]
     return rows[rows["pin"] == rows["pin"].max()] if len(rows) else rows
 
 

@@ -85,7 +85,7 @@ class Timeline:
             {"vendor baseline (dashed)": ORANGE} if table["base"].notna().any() else {}
         )
         ours, theirs = (keyed(title, key) for title in [*key, *key][:2])
-        y = number("y", self.title(metric), scale={"zero": metric in SIGNALS, "padding": 24}, axis={"format": "~g"})
+        y = number("y", self.title(metric), scale={"zero": metric in SIGNALS, "padding": 24}, axis={"format": ",.6~g"})
         tips = [
             name("version", "Version"),
             number("y", self.title(metric), format=".4~g"),

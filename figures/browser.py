@@ -1,0 +1,49 @@
+"""A dashboard server and a browser to look at it, for the figures and the tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+WAIT_MS = 300_000
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("google-chrome"), args=QUIET
+        )
+
+
+@contextmanager
+def dashboard(*options: object, **variables: str) -> Iterator[tuple[str, int]]:
+    """Its address and process id, as soon as it listens."""
+    with socket.create_server(("localhost", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "flopwatch", "dashboard", f"--port={port}", *map(str, options)]
+    with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not _listens(port):
+                time.sleep(0.02)
+            yield f"http://localhost:{port}", server.pid
+        finally:
+            server.kill()
+
+
+def drawn(page: Page, title: str) -> None:
+    """Waits until the page with that title has run to its end."""
+    page.get_by_role("heading", name=title, exact=True).wait_for(timeout=WAIT_MS)
+    page.wait_for_selector("[data-test-script-state=notRunning]", timeout=WAIT_MS)
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("localhost", port)) == 0
