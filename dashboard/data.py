@@ -1,10 +1,14 @@
 """The history that every visitor shares, read again when its files change."""
 
+import threading
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
+from flopwatch.errors import UserError
 from flopwatch.history import History, load_history
 from flopwatch.history.loading import history_stamp
 from flopwatch.project import Project
@@ -14,6 +18,8 @@ from flopwatch.views.catalogue import Scope, catalogue, whole_scope
 from .launch import given_folders
 
 POLL_SECONDS = 15
+
+_reading = threading.Lock()
 
 
 def folders() -> list[Path]:
@@ -27,12 +33,23 @@ def triage() -> Triage:
 
 def current_scope() -> Scope:
     stamp = history_stamp(*folders())
-    history, series = _load(tuple(folders()), stamp)
     _watch(stamp)
-    return whole_scope(history, triage(), Project().floor, series)
+    return _scope(stamp)
 
 
-@st.cache_resource(max_entries=1, show_spinner="Reading the results")
+def preload() -> None:
+    """Any error is left for the first page to show."""
+    with suppress(UserError, OSError):
+        _scope(history_stamp(*folders()))
+
+
+def _scope(stamp: str) -> Scope:
+    with _reading:
+        history, series = _load(tuple(folders()), stamp)
+        return whole_scope(history, triage(), Project().floor, series)
+
+
+@lru_cache(maxsize=1)
 def _load(paths: tuple[Path, ...], stamp: str) -> tuple[History, pd.DataFrame]:
     history = load_history(*paths)
     return history, catalogue(history)

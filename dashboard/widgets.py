@@ -55,7 +55,10 @@ def table(rows: pd.DataFrame, name: str) -> None:
     height = 35 * (min(len(rows), MAX_ROWS_HIGH) + 1) + 3
     # The grid has a download button of its own, so what it holds must be safe in a spreadsheet too.
     st.dataframe(_safe(shown), hide_index=True, column_config=formats, height=height, placeholder="")
-    data = _safe(rows).to_csv(index=False).encode("utf-8-sig")
+
+    def data() -> bytes:
+        return _safe(rows).to_csv(index=False).encode("utf-8-sig")
+
     st.download_button("Download CSV", data, f"{name}.csv", "text/csv", key=f"download {name}", on_click="ignore")
 
 

@@ -13,6 +13,8 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 WAIT_MS = 300_000
+IS_DRAWN = """title => document.querySelector("h1")?.textContent === title
+    && document.querySelector("[data-test-script-state=notRunning]")"""
 
 
 @contextmanager
@@ -39,9 +41,10 @@ def dashboard(*options: object, **variables: str) -> Iterator[tuple[str, int]]:
 
 
 def drawn(page: Page, title: str) -> None:
-    """Waits until the page with that title has run to its end."""
-    page.get_by_role("heading", name=title, exact=True).wait_for(timeout=WAIT_MS)
-    page.wait_for_selector("[data-test-script-state=notRunning]", timeout=WAIT_MS)
+    """Waits until the page with that title has run to its end. Raises if it shows an exception."""
+    page.wait_for_function(IS_DRAWN, arg=title, polling=10, timeout=WAIT_MS)
+    if errors := page.get_by_test_id("stException").all_inner_texts():
+        raise RuntimeError(errors[0])
 
 
 def _listens(port: int) -> bool:

@@ -1,5 +1,6 @@
 """`changes` and the dashboard on a long simulated history. Nothing of it is kept."""
 
+import json
 import os
 import re
 import subprocess
@@ -29,8 +30,8 @@ def main(runs: int = 1000, series: int = 300) -> None:
         print(f"{runs:,} runs of {series} series")
         for title, source in (("a CSV file", csv), ("records, first time", store.path), ("records, again", store.path)):
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "flopwatch", "changes", source, "--json"], capture_output=True)
-            print(f"changes on {title}: {time.perf_counter() - start:.1f} s")
+            done = subprocess.run([sys.executable, "-m", "flopwatch", "changes", source, "--json"], capture_output=True)
+            print(f"changes on {title}: {time.perf_counter() - start:.1f} s, {len(json.loads(done.stdout))} found")
         _visit(store.path)
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from .errors import UserError
 from .files import digest, write_atomically
 
 T = TypeVar("T")
@@ -14,7 +15,7 @@ T = TypeVar("T")
 SHELF_MARK = ".flopwatch-shelf"
 
 
-class MissingBlob(LookupError):
+class MissingBlob(UserError):
     """The blob was pruned or is damaged."""
 
 

@@ -1,5 +1,6 @@
 """The errors and exit statuses that users see."""
 
+import errno
 import logging
 import traceback
 from enum import IntEnum
@@ -19,6 +20,12 @@ class Exit(IntEnum):
 
 class UserError(Exception):
     """Bad usage or input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+def refuse_if_disk_is_full(error: BaseException) -> None:
+    """A full disk is no fault of a case's, and must not be recorded as one."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        raise UserError(f"The disk is full ({error}). Free some space, as with `flopwatch cache prune`.") from None
 
 
 def explain(error: BaseException) -> str:

@@ -23,7 +23,7 @@ class Metric(StrEnum):
     SUSTAINED = "sustained"
 
 
-class Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Unknown fields are skipped on reading, so a release may add some without a new format."""
 
 

@@ -7,7 +7,7 @@ from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
-from scipy.special import bdtr, stdtrit
+import scipy  # Loads `special` at its first use, which spares a command that needs none a quarter of a second.
 
 from .schema import Interval
 
@@ -45,7 +45,7 @@ def paired_change(
     ratios = np.sort(np.asarray(old, dtype=float) / np.asarray(new, dtype=float))
     change = math.exp(np.median(np.log(ratios))) - 1
     tail = ERROR_RATE / (2 * MAX_LOOKS * comparisons)
-    cut = int(np.searchsorted(bdtr(np.arange(len(ratios)), len(ratios), 0.5), tail, side="right")) - 1
+    cut = int(np.searchsorted(scipy.special.bdtr(np.arange(len(ratios)), len(ratios), 0.5), tail, side="right")) - 1
     if cut < 0 or len(ratios) < MIN_ROUNDS:
         return Estimate(change, None)
     margin = 1 + (NATIVE_BIAS if native else REPLAY_BIAS)
@@ -69,7 +69,7 @@ def mean_interval(seconds: Sequence[float]) -> Interval | None:
     if len(seconds) < 2:
         return None
     error = np.std(np.log(seconds), ddof=1) / math.sqrt(len(seconds))
-    factor = math.exp(stdtrit(len(seconds) - 1, 1 - ERROR_RATE / 2) * error)
+    factor = math.exp(scipy.special.stdtrit(len(seconds) - 1, 1 - ERROR_RATE / 2) * error)
     mean = float(np.mean(seconds))
     return mean / factor, mean * factor
 

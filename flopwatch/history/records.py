@@ -91,7 +91,7 @@ def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
             rows += [_row(result, record, machine, name) for result in record.results]
         page.damaged += store.damaged.values()
     columns = zip(*rows, strict=True) if rows else [[] for _ in _SCHEMA]
-    table = pa.Table.from_arrays([pa.array(c, f.type) for c, f in zip(columns, _SCHEMA, strict=True)], schema=_SCHEMA)
+    table = pa.Table.from_arrays(list(map(_array, columns, _SCHEMA.types)), schema=_SCHEMA)
     stream = pa.BufferOutputStream()
     with pa.ipc.new_stream(stream, _SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
         writer.write_table(table)
@@ -100,6 +100,10 @@ def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
         page.table = cache.put_blob(stream.getvalue().to_pybytes())
         cache.remember("history", key, page)
     return page, table
+
+
+def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    return pa.array(np.array(values, kind.to_pandas_dtype()) if pa.types.is_floating(kind) else values, kind)
 
 
 def _row(result: Result, record: Record, machine: str, file: str) -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ from ..case import Case, Unsupported
 from ..check.outcome import Check
 from ..check.reference import expected_outputs
 from ..check.tolerance import mismatch
-from ..errors import UserError, explain
+from ..errors import UserError, explain, refuse_if_disk_is_full
 from ..gpu.device import Gpu
 from ..gpu.presence import NoGpu
 from ..gpu.telemetry import open_telemetry
@@ -63,6 +63,7 @@ def trial(contender: Contender, captured: bool) -> Trial:
     except UserError:
         raise
     except Exception as error:
+        refuse_if_disk_is_full(error)
         bench().gpu.synchronize()
         return Trial(Check("failed", explain(error)))
 

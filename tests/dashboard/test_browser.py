@@ -75,7 +75,6 @@ def visit_every_page(page, address):
     for title, _ in PAGES.values():
         page.get_by_role("link", name=title, exact=True).click()
         drawn(page, title)
-        assert page.get_by_test_id("stException").all_inner_texts() == []
         texts[title] = page.get_by_test_id("stMain").inner_text()
     return texts
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ...case import Case, Unsupported
-from ...errors import UserError, explain
+from ...errors import UserError, explain, refuse_if_disk_is_full
 from ...files import digest_of
 from ...suite import SuiteError, load_cases, load_cases_anyhow
 from ...targets import Target
@@ -72,6 +72,7 @@ def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tup
     except Unrecordable as error:
         artifact = Artifact("ok", f"The launcher cannot be recorded: {error}.", source_hash=watch.source_digest())
     except (OSError, MemoryError, ImportError, SuiteError) as error:
+        refuse_if_disk_is_full(error)
         # The machine's fault or a missing file's: either may pass without a change to anything that was read.
         return Artifact("failed", str(error) if isinstance(error, SuiteError) else explain(error)), None
     except Exception as error:
@@ -90,6 +91,7 @@ def _record(case: Case, driver: Any, watch: Watch) -> Artifact:
             if _machine_code(small) != machine_code:
                 small, reason = None, "Its small inputs give other machine code, so they do not count."
         except (Exception, Unrecordable) as error:
+            refuse_if_disk_is_full(error)
             reason = f"Its small inputs do not count: {explain(error)}"
     code = {launch.binary.machine_hash: driver.code[launch.binary.machine_hash] for launch in problem.recipe.launches()}
     return Artifact("ok", reason, problem, small, code, source_hash)
