@@ -12,7 +12,7 @@ from flopwatch.measure import jobs
 from flopwatch.measure.protocol import COPIES
 from flopwatch.stats import paired_change
 
-from .on_gpu import GEMM, contenders, rotation_of, staged
+from .on_gpu import GEMM, contenders, rotation_of
 
 # A runner compiles and checks between measurements, so both methods start after one of these pauses.
 PAUSES = (0, 0, 0.05, 0.3)
@@ -25,7 +25,7 @@ def main(case: str = GEMM, trials: int = 100) -> None:
     spent = {"do_bench": 0.0, "flopwatch": 0.0}
     for _ in range(trials):
         sides = [[jobs.function(contender, ()) for _ in range(COPIES)] for _ in "AB"]
-        session, pause = staged(sides, rotation), pauses.choice(PAUSES)
+        session, pause = jobs.bench().session(sides, rotation), pauses.choice(PAUSES)
 
         time.sleep(pause)
         start = time.perf_counter()

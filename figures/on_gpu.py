@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flopwatch.measure import jobs
-from flopwatch.measure.bench import Function, Rotation
+from flopwatch.measure.bench import Rotation
 from flopwatch.measure.contender import Contender
-from flopwatch.measure.protocol import Session, layouts
 from flopwatch.pipeline import Build, Pipeline, Selection
 from flopwatch.project import Project
 from flopwatch.suite import built_in_suite, load_cases
@@ -35,13 +34,3 @@ def contenders(*names: str) -> list[Contender]:
 
 def rotation_of(contender: Contender) -> Rotation:
     return Rotation(seeded_inputs(load_cases(contender.suite)[contender.case].inputs, jobs.bench().gpu.device))
-
-
-def staged(sides: Sequence[Sequence[Function]], rotation: Rotation) -> Session:
-    """A session in this process over the given copies of each side, laid out as a run would."""
-    bench = jobs.bench()
-    rough = [bench.rough_seconds(copies[0], rotation) for copies in sides]
-    plans = layouts(rough, rotation.bytes, bench.gpu.target.rotation_bytes)
-    for number, (copies, plan) in enumerate(zip(sides, plans, strict=True)):
-        bench.stage(number, copies, rotation, plan)
-    return Session(bench.run, [seconds * plan.calls for seconds, plan in zip(rough, plans, strict=True)])

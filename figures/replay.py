@@ -11,7 +11,7 @@ from flopwatch.measure.protocol import COPIES
 from flopwatch.stats import paired_change
 from flopwatch.text import duration
 
-from .on_gpu import ATTENTION, BRIEF_GEMM, GEMM, contenders, rotation_of, staged
+from .on_gpu import ATTENTION, BRIEF_GEMM, GEMM, contenders, rotation_of
 
 SECONDS = 0.6
 
@@ -20,7 +20,7 @@ def main() -> None:
     for contender in contenders(GEMM, BRIEF_GEMM, ATTENTION):
         rotation = rotation_of(contender)
         native = jobs.function(Contender(contender.suite, contender.case), ())
-        session = staged([[native], [jobs.function(contender, ()) for _ in range(COPIES)]], rotation)
+        session = jobs.bench().session([[native], [jobs.function(contender, ()) for _ in range(COPIES)]], rotation)
         session.warm_up()
         session.pair(session.rounds_in(SECONDS))
         ours = statistics.median(session.traces[1].paired)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -22,13 +22,19 @@ from .tritons import Provider, Triton, default_spec
 
 DEFAULT_RESULTS = "results"
 
+Table = TypeVar("Table", bound=msgspec.Struct)
+
+
+def overridden(settings: Table, **options: Any) -> Table:
+    """None, or an empty list, means that an option was not given."""
+    given = {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
+    return msgspec.structs.replace(settings, **{name: v for name, v in given.items() if v not in (None, [], ())})
+
 
 class Project:
     def __init__(self, settings: Settings | None = None, **options: Any) -> None:
-        """The options are keys of the settings. None, or an empty list, means that one was not given."""
-        given = {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
-        given = {name: value for name, value in given.items() if value not in (None, [], ())}
-        self.settings = msgspec.structs.replace(load_settings() if settings is None else settings, **given)
+        """The options are keys of the settings."""
+        self.settings = overridden(load_settings() if settings is None else settings, **options)
 
     @cached_property
     def provider(self) -> Provider:

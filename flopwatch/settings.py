@@ -44,6 +44,23 @@ BUILT_IN_CONFIGS = {
 }
 
 
+class Nightly(msgspec.Struct, frozen=True):
+    triton_branch: str = "main"
+    # Parts of the names of the cases to run, and the configurations. Empty means all, and the base.
+    cases: tuple[str, ...] = ()
+    configs: tuple[str, ...] = ()
+    # The targets whose silence is reported.
+    runners: tuple[str, ...] = ()
+    # At most this many a night.
+    bisections: int = 2
+    # Without these, nothing is published, no issue is kept, and no site is written.
+    remote: str | None = None
+    results_branch: str = "results"
+    repository: str | None = None
+    site: str | None = None
+    site_url: str = ""
+
+
 class Settings(msgspec.Struct, frozen=True):
     # The project's Triton pin: the default for --triton.
     triton: str | None = None
@@ -55,6 +72,7 @@ class Settings(msgspec.Struct, frozen=True):
     targets: tuple[str, ...] = ()
     floor: float | None = None
     configs: dict[str, Config] = {}
+    nightly: Nightly = Nightly()
 
     def config(self, name: str) -> Config:
         known = BUILT_IN_CONFIGS | self.configs

@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..errors import Exit, UserError, log
-from . import cache, history, publish, run, verdicts
+from . import cache, history, nightly, publish, run, verdicts
 
 app = typer.Typer(
     help="Continuous benchmarking for Triton and Gluon GPU kernels.",
@@ -31,6 +31,8 @@ for command in (
     history.triage,
     publish.dashboard,
     publish.export,
+    nightly.nightly,
+    nightly.doctor,
 ):
     app.command()(command)
 app.add_typer(cache.app, name="cache")

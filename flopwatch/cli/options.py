@@ -96,6 +96,12 @@ Timeout = Annotated[
         rich_help_panel=_HOW,
     ),
 ]
+Dask = Annotated[
+    str | None,
+    typer.Option(
+        "--dask", metavar="ADDRESS", help="A Dask scheduler to spread the work over, or 'local'.", rich_help_panel=_HOW
+    ),
+]
 CheckSeconds = Annotated[
     float | None,
     typer.Option(

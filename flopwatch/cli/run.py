@@ -49,6 +49,7 @@ def build(
     results: o.IgnoredResults = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
+    dask: o.Dask = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Compile cases for a GPU that need not be present. Nothing is checked, timed or stored."""
@@ -59,7 +60,7 @@ def build(
 
     project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command)
     selection = project.selection(patterns, configs, shard)
-    with open_pipeline(jobs, timeout) as pipeline:
+    with open_pipeline(jobs, timeout, None, dask, project) as pipeline:
         builds = pipeline.build(selection, project.tritons(specs))
         described = pipeline.describe(builds)
     log.info("Compiled %d of %d; the rest were cached or unsupported.", sum(b.compiled for b in builds), len(builds))
@@ -82,6 +83,7 @@ def run(
     results: o.Results = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
+    dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -94,7 +96,7 @@ def run(
         suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, results=results
     )
     selection, store = project.selection(patterns, configs, shard), project.store
-    with open_pipeline(jobs, timeout, check_seconds) as pipeline:
+    with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         store.check_accepts(pipeline.machine)
         builds = project.builds(pipeline, selection, specs, bundle)
         done = pipeline.record(builds, store)

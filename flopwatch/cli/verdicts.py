@@ -27,6 +27,7 @@ def compare(
     budget: o.Budget = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
+    dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
     markdown: o.MarkdownFile = None,
     junit: o.JunitFile = None,
@@ -47,7 +48,7 @@ def compare(
     selections = [
         project.selection(patterns, names, shard) for names in ([old_config] if old_config else configs, configs)
     ]
-    with open_pipeline(jobs, timeout, check_seconds) as pipeline:
+    with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         before, after = (
             project.builds(pipeline, s, [spec], bundle) for s, spec in zip(selections, (old, new), strict=True)
         )
@@ -75,6 +76,7 @@ def gate(
     results: o.Results = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
+    dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
     markdown: o.MarkdownFile = None,
     junit: o.JunitFile = None,
@@ -92,7 +94,7 @@ def gate(
         suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor, results=results
     )
     selection, decision = project.selection(patterns, configs, shard), decision_of(project, metric, budget)
-    with open_pipeline(jobs, timeout, check_seconds) as pipeline:
+    with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         done = gating.gate(pipeline, project, selection, base, decision, specs or (), require_gpu)
     status = show_verdicts(done.judgements, done.sides, as_json, diff)
     if commands := done.accept_commands():
@@ -116,6 +118,7 @@ def bisect(
     budget: o.Budget = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
+    dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
     markdown: o.MarkdownFile = None,
     as_json: o.AsJson = False,
@@ -131,7 +134,7 @@ def bisect(
 
     project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
     selection, decision = project.selection(patterns, configs), decision_of(project, metric, budget)
-    with open_pipeline(jobs, timeout, check_seconds) as pipeline:
+    with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         if bundle:
             done = bisect_bundle(pipeline, bundle, selection, good, bad, decision)
         else:

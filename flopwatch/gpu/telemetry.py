@@ -74,6 +74,8 @@ class Telemetry:
         finally:
             done.set()
             thread.join()
+        conditions.throttling |= self.throttling()
+        readings = readings or [(self.clock_mhz(), self.watts())]
         conditions.clock_mhz = _mean([clock for clock, _ in readings if clock])
         conditions.watts = _mean([watts for _, watts in readings if watts])
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..gpu.device import Gpu, Work
 from ..gpu.telemetry import Telemetry
 from ..tensors import tensors_in
-from .protocol import Layout, Timed, Turn
+from .protocol import Layout, Session, Timed, Turn, layouts
 
 Inputs = tuple[Any, ...]
 Function = Callable[[Inputs], Any]
@@ -59,6 +59,14 @@ class Bench:
         calls = rotation.sets(layout.sets) * layout.laps
         samples: list[Work] = [partial(_call_on_each, function, calls) for function in copies]
         self._sides[side] = _Staged([self.gpu.capture(s) for s in samples] if captured else samples, len(calls))
+
+    def session(self, sides: Sequence[Sequence[Function]], rotation: Rotation) -> Session:
+        """Stages the given copies of each side, for rounds within this process."""
+        rough = [self.rough_seconds(copies[0], rotation) for copies in sides]
+        plans = layouts(rough, rotation.bytes, self.gpu.target.rotation_bytes)
+        for number, (copies, plan) in enumerate(zip(sides, plans, strict=True)):
+            self.stage(number, copies, rotation, plan)
+        return Session(self.run, [seconds * plan.calls for seconds, plan in zip(rough, plans, strict=True)])
 
     def run(self, turns: Sequence[Turn]) -> Timed:
         # An untimed sample leads, so that the queue is full when the first turn starts.

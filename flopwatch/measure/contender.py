@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..build.artifact import Artifact
 from ..check.outcome import Check
+from ..gpu.telemetry import Conditions
 from ..targets import Target
 
 
@@ -37,6 +38,14 @@ class Trial(NamedTuple):
     rough_seconds: float = 0.0
     input_bytes: int = 0
     gpu_seconds: float = 0.0
+
+
+class Vitals(NamedTuple):
+    """The GPU under a load of its vendor's own."""
+
+    conditions: Conditions
+    noise: float
+    processes: int | None
 
 
 class Card(NamedTuple):

@@ -19,11 +19,12 @@ from ..errors import UserError, explain, refuse_if_disk_is_full
 from ..gpu.device import Gpu
 from ..gpu.presence import NoGpu
 from ..gpu.telemetry import open_telemetry
+from ..stats import round_noise
 from ..suite import load_cases, load_cases_anyhow
 from ..tensors import PoisonEmpty, seeded_inputs, tensors_in
 from .bench import Bench, Function, Rotation
-from .contender import Card, Contender, Trial
-from .protocol import COPIES, Layout, Session, Timed, Turn, layouts
+from .contender import Card, Contender, Trial, Vitals
+from .protocol import COPIES, Layout, Timed, Turn
 
 TUNING_SECONDS = 0.02
 # The earliest configuration this close to the best wins, so that a tie does not flip from night to night.
@@ -31,6 +32,7 @@ TUNING_TIE = 1.005
 # Drivers average their load over up to a second.
 IDLE_SECONDS = 1.2
 BUSY_PERCENT = 5
+VITALS_SECONDS = 2
 
 
 class _Problem(NamedTuple):
@@ -86,6 +88,17 @@ def is_busy(own_processes: int) -> bool:
     return (telemetry.busy_percent() or 0) > BUSY_PERCENT
 
 
+def vitals() -> Vitals:
+    gpu = bench().gpu
+    side, dtype = (64, torch.float32) if gpu.stand_in else (4096, torch.float16)
+    rotation = Rotation(tuple(torch.randn(2, side, side, dtype=dtype, device=gpu.device)))
+    session = bench().session([[lambda matrices: torch.matmul(*matrices)]] * 2, rotation)
+    session.warm_up()
+    session.pair(session.rounds_in(VITALS_SECONDS))
+    first, second = session.traces
+    return Vitals(first.conditions, round_noise(first.paired, second.paired), bench().telemetry.processes())
+
+
 def clear() -> None:
     _problem.cache_clear()
     bench().clear()
@@ -130,13 +143,8 @@ def _tune(contender: Contender, rotation: Rotation) -> tuple[tuple[int, ...], fl
     spent = 0.0
     problem = contender.artifact and contender.artifact.problem
     for step in problem.recipe.tuned if problem else ():
-        tuner = Bench(bench().gpu, bench().telemetry)
-        candidates = [function(contender, (*picks, choice)) for choice in range(len(step.choices))]
-        rough = [tuner.rough_seconds(candidate, rotation) for candidate in candidates]
-        plans = layouts(rough, rotation.bytes, tuner.gpu.target.rotation_bytes)
-        for side, (candidate, plan) in enumerate(zip(candidates, plans, strict=True)):
-            tuner.stage(side, [candidate], rotation, plan)
-        session = Session(tuner.run, [t * plan.calls for t, plan in zip(rough, plans, strict=True)])
+        candidates = [[function(contender, (*picks, choice))] for choice in range(len(step.choices))]
+        session = Bench(bench().gpu, bench().telemetry).session(candidates, rotation)
         session.pair(session.rounds_in(TUNING_SECONDS * len(candidates)))
         medians = [statistics.median(trace.paired) for trace in session.traces]
         picks += (next(side for side, seconds in enumerate(medians) if seconds <= min(medians) * TUNING_TIE),)

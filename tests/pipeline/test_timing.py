@@ -12,13 +12,6 @@ from flopwatch.store.folder import REAL_ONLY, Store
 
 SUITES = Path(__file__).parents[1] / "suites"
 LAUNCHERS = SUITES / "launchers.py"
-FAKE_AMDSMI = """
-class AmdSmiClkType: GFX = 0
-def amdsmi_init(): pass
-def amdsmi_get_processor_handle_from_bdf(address): return address
-def amdsmi_get_gpu_process_list(gpu): return [{"pid": 1}, {"pid": 2}]
-def amdsmi_get_gpu_activity(gpu): return {"gfx_activity": 90}
-"""
 
 
 def test_launchers_are_checked_and_timed_beside_their_baseline(gpu, results_of):
@@ -96,12 +89,11 @@ def test_a_run_that_is_killed_goes_on_without_timing_anything_twice(gpu, install
     assert timed[4:] == ["plain", "asking", "views"]
 
 
-def test_on_a_busy_gpu_a_case_is_timed_again_and_then_marked(gpu, results_of, tmp_path, monkeypatch, caplog):
-    (tmp_path / "amdsmi.py").write_text(FAKE_AMDSMI)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+def test_on_a_busy_and_hot_gpu_a_case_is_timed_again_and_then_marked(gpu, results_of, monkeypatch, caplog):
+    monkeypatch.setenv("PYTHONPATH", str(SUITES.parent / "gpu/sick"))
     monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
-    assert results_of(gpu, LAUNCHERS, "asking")["asking"].marks == ("busy",)
-    assert caplog.text.count("The GPU was busy, so asking is timed again") == 2
+    assert results_of(gpu, LAUNCHERS, "asking")["asking"].marks == ("busy", "throttled")
+    assert caplog.text.count("The GPU was busy and throttled, so asking is timed again") == 2
 
 
 def test_a_flop_count_above_the_peak_is_flagged(gpu, results_of, tmp_path):

@@ -1,0 +1,102 @@
+"""`flopwatch nightly` and `doctor`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import Exit, UserError
+from . import options as o
+
+
+class Step(StrEnum):
+    ALL = "all"
+    PULL = "pull"
+    BUILD = "build"
+    BISECT = "bisect"
+    OUTBOX = "outbox"
+    REPORT = "report"
+
+
+def nightly(
+    step: Annotated[Step, typer.Argument(case_sensitive=False, help="One step alone, for a workflow.")] = Step.ALL,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The bundle of `build`, or the folder of `outbox`.")
+    ] = None,
+    backfill: Annotated[
+        int, typer.Option(min=0, max=60, metavar="NIGHTS", help="Also run those of them that were missed.")
+    ] = 0,
+    remote: Annotated[str | None, typer.Option(metavar="NAME_OR_URL", help="Where the results branch is.")] = None,
+    repository: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Where to keep GitHub issues.")] = None,
+    site: Annotated[str | None, typer.Option(metavar="DIR", help="Where to write the static site.")] = None,
+    runners: Annotated[
+        list[str] | None, typer.Option("--expect", metavar="TARGET", help="Report it if it timed nothing. Repeatable.")
+    ] = None,
+    suite: o.Suite = None,
+    patterns: o.Patterns = None,
+    targets: o.Targets = None,
+    configs: o.Configs = None,
+    triton_repo: o.TritonRepo = None,
+    build_command: o.BuildCommand = None,
+    results: o.Results = None,
+    jobs: o.Jobs = None,
+    timeout: o.Timeout = None,
+    dask: o.Dask = None,
+) -> None:
+    """Follow Triton's head for one night: run, publish, bisect what got worse, and report. See docs/nightly.md."""
+    from ..nightly.night import Night
+    from ..pipeline.builds import save_bundle
+    from ..project import Project, overridden
+    from .session import open_pipeline
+
+    settings = Project().settings
+    own = overridden(
+        settings.nightly,
+        remote=remote,
+        repository=repository,
+        site=site,
+        runners=runners,
+        cases=patterns,
+        configs=configs,
+    )
+    project = Project(
+        settings,
+        suite=suite,
+        targets=targets,
+        triton_repo=triton_repo,
+        build_command=build_command,
+        results=results,
+        nightly=own,
+    )
+    night = Night(project)
+    if step in (Step.BUILD, Step.OUTBOX) and out is None:
+        raise UserError(f"`flopwatch nightly {step}` needs --out, to say where to write.")
+    if step in (Step.ALL, Step.BUILD, Step.BISECT):
+        with open_pipeline(jobs, timeout, dask=dask, project=project) as pipeline:
+            if step is Step.ALL:
+                raise typer.Exit(night.whole(pipeline, backfill))
+            if step is Step.BUILD and out:
+                save_bundle(out, night.build(pipeline, backfill))
+            else:
+                night.bisect(pipeline)
+    elif step is Step.OUTBOX and out:
+        night.outbox(out)
+    else:
+        night.pull()
+        raise typer.Exit(Exit.PROBLEM if step is Step.REPORT and night.report() else Exit.FINE)
+
+
+def doctor(as_json: o.AsJson = False, results: o.IgnoredResults = None) -> None:
+    """Check that this machine is fit to be a runner, and say how to mend what is not."""
+    from ..doctor import examine
+    from .console import print_json, print_table, say
+
+    findings = examine()
+    if as_json:
+        print_json([finding._asdict() for finding in findings])
+    else:
+        print_table(["Check", "Status", "Found"], (finding[:3] for finding in findings))
+        for finding in (finding for finding in findings if finding.remedy):
+            say(f"\n{finding.check}: {finding.remedy}")
+    raise typer.Exit(Exit.PROBLEM if any(finding.status == "fault" for finding in findings) else Exit.FINE)

@@ -1,0 +1,126 @@
+"""Whether this machine is fit to be a runner."""
+
+import importlib.metadata
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from . import cache
+from .gpu.presence import ROCM_TORCH, exclusive
+from .gpu.telemetry import POWER
+from .measure.contender import Card, Vitals
+from .measure.runner import Runner
+from .targets import GIB, TARGETS
+from .workers import WorkerError
+
+# A Triton is up to 1 GB, and a source build needs room for LLVM.
+LEAST_FREE_BYTES = 20 * GIB
+# With more noise than this in one round, a verdict on 1% runs out of budget.
+MOST_NOISE = 0.02
+TIMEOUT_SECONDS = 300
+DEVICE_PATTERNS = ("kfd", "dri/renderD*", "nvidiactl", "nvidia[0-9]*")
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Literal["ok", "warning", "fault"]
+    found: str
+    remedy: str | None = None
+
+
+def examine(devices: Path = Path("/dev")) -> list[Finding]:
+    findings = [_git(), _disk(), _permissions(devices), _torch(devices)]
+    if findings[-1].found == "not installed":
+        return findings
+    runner = Runner(TIMEOUT_SECONDS)
+    try:
+        if isinstance(card := runner.found, str):
+            remedy = "Load the driver, and give a container its devices (docs/runners.md)."
+            return [*findings, Finding("driver", "fault", card, remedy)]
+        with exclusive(card.address):
+            return [*findings, *_gpu(card, runner.call(None, "is_busy", 1), runner.call(None, "vitals"))]
+    except WorkerError as error:
+        return [
+            *findings,
+            Finding("driver", "fault", str(error), "See the kernel's log (dmesg), and match torch to the driver."),
+        ]
+    finally:
+        runner.close()
+
+
+def _verdict(
+    check: str, is_fine: object, found: str, remedy: str, otherwise: Literal["warning", "fault"] = "fault"
+) -> Finding:
+    return Finding(check, "ok", found) if is_fine else Finding(check, otherwise, found, remedy)
+
+
+def _git() -> Finding:
+    path = shutil.which("git")
+    return _verdict("git", path, path or "not found", "Install git, which commits, the gate and the nightly need.")
+
+
+def _disk() -> Finding:
+    nearest = next(folder for folder in (cache.root(), *cache.root().parents) if folder.exists())
+    if not os.access(nearest, os.W_OK):
+        return Finding("cache", "fault", f"{nearest} is not writable", "Set FLOPWATCH_CACHE to a folder that is.")
+    free, remedy = (
+        shutil.disk_usage(nearest).free,
+        "Run `flopwatch cache prune --max-size 20G`, or set FLOPWATCH_CACHE.",
+    )
+    return _verdict(
+        "cache", free >= LEAST_FREE_BYTES, f"{free / GIB:.0f} GiB free for {cache.root()}", remedy, "warning"
+    )
+
+
+def _permissions(devices: Path) -> Finding:
+    files = [path for pattern in DEVICE_PATTERNS for path in devices.glob(pattern)]
+    closed = [str(path) for path in files if not os.access(path, os.R_OK | os.W_OK)]
+    found = f"cannot open {', '.join(closed)}" if closed else f"{len(files)} GPU device files, none closed to this user"
+    return _verdict("permissions", not closed, found, "Add the user to the groups video and render, then log in again.")
+
+
+def _torch(devices: Path) -> Finding:
+    try:
+        version = importlib.metadata.version("torch")
+    except importlib.metadata.PackageNotFoundError:
+        return Finding("torch", "fault", "not installed", ROCM_TORCH)
+    is_rocm = "rocm" in version or "+git" in version
+    fits = (
+        is_rocm
+        if (devices / "kfd").exists()
+        else not ((devices / "nvidiactl").exists() and (is_rocm or "cpu" in version))
+    )
+    return _verdict("torch", fits, version, f"This build is not for the GPU here. {ROCM_TORCH}")
+
+
+def _gpu(card: Card, is_busy: bool, vitals: Vitals) -> Iterator[Finding]:
+    target, conditions = card.target, vitals.conditions
+    software = ", ".join(f"{name} {version}" for name, version in card.software.items())
+    found = f"{target.card} ({target.name}) at {card.address}; {software}"
+    yield _verdict("driver", not card.stand_in, found, "It is a stand-in: unset TRITON_LIBHIP_PATH.", "warning")
+
+    mode = card.software.get("partition")
+    is_whole = target.backend != "hip" or (
+        mode in (None, "SPX") and target.processors >= TARGETS[target.name].processors
+    )
+    remedy = "This is a part of the GPU. Its owner can run `amd-smi set --compute-partition SPX`."
+    yield _verdict("partition", is_whole, f"{target.processors} processors{f', mode {mode}' if mode else ''}", remedy)
+
+    library = "Install the amdsmi package that matches ROCm." if target.backend == "hip" else "Install nvidia-ml-py."
+    if vitals.processes is None:
+        yield Finding("other processes", "warning", "unknown", library)
+    else:
+        found = "another is using the GPU" if is_busy else "none is using the GPU"
+        yield _verdict("other processes", not is_busy, found, "Stop it, or give the runner a GPU of its own.")
+    if conditions.clock_mhz is None:
+        yield Finding("clocks", "warning", "unknown", library)
+    else:
+        limits = f", held down by {' and '.join(sorted(conditions.throttling))}" if conditions.throttling else ""
+        found = f"{conditions.clock_mhz:.0f} MHz under load{limits}"
+        yield _verdict("clocks", conditions.throttling <= {POWER}, found, "Check the cooling and the power supply.")
+    remedy = "Stop other work on this GPU and its host, or raise the floor and --budget."
+    yield _verdict(
+        "noise", vitals.noise <= MOST_NOISE, f"{vitals.noise:.2%} in one round of a GEMM against itself", remedy
+    )
