@@ -1,7 +1,8 @@
 """Whether this machine is fit to be a runner."""
 
-import importlib.metadata
+import importlib.util
 import os
+import runpy
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -82,16 +83,13 @@ def _permissions(devices: Path) -> Finding:
 
 
 def _torch(devices: Path) -> Finding:
-    try:
-        version = importlib.metadata.version("torch")
-    except importlib.metadata.PackageNotFoundError:
+    spec = importlib.util.find_spec("torch")
+    if not (spec and spec.origin):
         return Finding("torch", "fault", "not installed", ROCM_TORCH)
-    is_rocm = "rocm" in version or "+git" in version
-    fits = (
-        is_rocm
-        if (devices / "kfd").exists()
-        else not ((devices / "nvidiactl").exists() and (is_rocm or "cpu" in version))
-    )
+    # Read alone, since a broken torch must not take the doctor down.
+    build = runpy.run_path(str(Path(spec.origin).with_name("version.py")))
+    needs = [kind for file, kind in (("kfd", "hip"), ("nvidiactl", "cuda")) if (devices / file).exists()]
+    version, fits = build["__version__"], not needs or any(map(build.get, needs))
     return _verdict("torch", fits, version, f"This build is not for the GPU here. {ROCM_TORCH}")
 
 

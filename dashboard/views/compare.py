@@ -24,9 +24,9 @@ def show(scope: Scope) -> None:
     machine = scope.series.at[worst.series, "machine"] if worst else None
     left, right = st.columns(2, gap="large")
     with left:
-        old = _pick(scope, "Old", machine, worst and worst.before, -2)
+        old = _pick(scope, "Old", machine, worst.before if worst else None, -2)
     with right:
-        new = _pick(scope, "New", machine, worst and worst.at, -1)
+        new = _pick(scope, "New", machine, worst.at if worst else None, -1)
     pairs = comparison.matched(scope, old, new)
     if not scope.history.is_native:
         st.info("These results were not timed together and hold no code, so only their ratios are shown.")

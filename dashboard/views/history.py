@@ -22,7 +22,9 @@ def show(scope: Scope) -> None:
     worst = next((group[0] for group in by_commit(scope.report.open_losses)), None)
     first, second, third = st.columns([5, 3, 3])
     with first:
-        timeline = Timeline(scope, widgets.choice("Series", "series", names, worst and worst.series, scope.label))
+        timeline = Timeline(
+            scope, widgets.choice("Series", "series", names, worst.series if worst else None, scope.label)
+        )
     with second:
         # Each series starts from the metric that suits it, unless a link names one.
         if st.session_state.setdefault("metrics", timeline.metrics()) != timeline.metrics():

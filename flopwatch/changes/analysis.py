@@ -23,7 +23,7 @@ MACHINE_CAUSE = "The machine changed: the same code, or the vendor's baseline, m
 
 def analyse(history: History, triage: Triage | None = None, floor: float = DEFAULT_FLOOR) -> Report:
     key = digest_of(history.stamp, floor, digest_sources("changes/*.py", "history/*.py", "judge/causes.py", "stats.py"))
-    if not (report := history.stamp and cache.recall("changes", key, Report)):
+    if (report := cache.recall("changes", key, Report)) is None:
         report = _detect(history, floor)
         with suppress(OSError):
             cache.remember("changes", key, report)

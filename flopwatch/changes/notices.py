@@ -1,6 +1,7 @@
 """Series that are wrong, fail, look worse without having been timed, or have stopped."""
 
 from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,19 +24,18 @@ def notices_in(history: History, columns: Columns) -> Iterator[Notice]:
     for name, span in history.spans.items():
         rows = columns.in_order(np.arange(span.start, span.stop))
         last = int(rows[-1])
-        status, about = columns.text("status", last), {"series": name, "case": columns.text("case", last)}
+        status, before, first, kind, text = columns.text("status", last), None, last, "", None
         if _has_stopped(columns, span, newest[last]) and status != "unsupported":
-            at = columns.text("commit", last)
-            yield Notice(kind="stopped", at=at, text="It has no results since.", rows=(None, last), **about)
+            kind, text = "stopped", "It has no results since."
         elif status in ("wrong", "failed"):
             before, first = _last_change(columns.arrays["status"], rows)
-            text = columns.text("reason", last) or "It has no result."
-            kind = "wrong" if status == "wrong" else "failed"
-            yield Notice(kind=kind, at=columns.text("commit", first), text=text, rows=(before, first), **about)
+            kind, text = status, columns.text("reason", last) or "It has no result."
         elif history.is_native and status == "ok" and not columns.arrays["value"][last] > 0:
             before, first = _last_change(columns.arrays["code_hash"], rows)
-            if before is not None and (text := _suspicion(columns, before, first)):
-                yield Notice(kind="suspect", at=columns.text("commit", first), text=text, rows=(before, first), **about)
+            kind, text = "suspect", None if before is None else _suspicion(columns, before, first)
+        if text:
+            at, case = columns.text("commit", first), columns.text("case", last)
+            yield Notice(series=name, kind=cast(Any, kind), at=at, text=text, case=case, rows=(before, first))
 
 
 def _last_change(values: np.ndarray, rows: np.ndarray) -> tuple[int | None, int]:

@@ -144,7 +144,7 @@ class Points:
 
     @cached_property
     def _edges(self) -> dict[tuple[int, int], list[float]]:
-        arrays, found = self._columns.arrays, {}
+        arrays, found = self._columns.arrays, dict[tuple[int, int], list[float]]()
         for edge in EDGES:
             old, new = arrays[f"{edge}_hash"][self._all_rows], arrays["code_hash"][self._all_rows]
             keep = (old >= 0) & (old != new) & (arrays[f"{edge}_change"][self._all_rows] > -1)

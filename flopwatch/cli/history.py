@@ -2,12 +2,15 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..errors import UserError, log
 from . import options as o
+
+if TYPE_CHECKING:
+    from ..project import Project
 
 
 class Action(StrEnum):
@@ -75,10 +78,12 @@ def triage(
     project = Project(results=results)
     decisions = Triage(project.store.path)
     if action is not Action.LIST:
-        place, name = at or _only_open_place(project, series), action.value
-        texts: list[tuple[Any, str]] = [(name, note)] if action is not Action.LINK else [("note", note)] * bool(note)
-        for kind, text in [("link", url)] * (action is Action.LINK or bool(url)) + texts:
-            log.info("Wrote %s.", decisions.add(kind, series, place, text))
+        place = at or _only_open_place(project, series)
+        if url or action is Action.LINK:
+            log.info("Wrote %s.", decisions.add("link", series, place, url))
+        if note or action is not Action.LINK:
+            kind: Any = "note" if action is Action.LINK else action.value
+            log.info("Wrote %s.", decisions.add(kind, series, place, note))
     if as_json:
         print_json(msgspec.to_builtins(decisions.entries))
     elif action is Action.LIST:
@@ -90,14 +95,17 @@ def triage(
             log.info("Nothing has been triaged in %s. `flopwatch changes` lists what could be.", project.store.path)
 
 
-def _only_open_place(project: Any, series: str) -> str:
-    from ..changes import analyse
+def _only_open_place(project: "Project", series: str) -> str:
+    from ..changes import Change, Notice, analyse
     from ..text import short
     from ..triage import Triage, names_match
     from .show_changes import open_history
 
     report = analyse(open_history(project.store.path), Triage(project.store.path), project.floor)
-    troubles = [*report.open_losses, *(notice for notice in report.notices if not notice.accepted)]
+    troubles: list[Change | Notice] = [
+        *report.open_losses,
+        *(notice for notice in report.notices if not notice.accepted),
+    ]
     places = list(dict.fromkeys(each.at for each in troubles if names_match(series, [each.series, each.case])))
     if len(places) != 1:
         found = f"has open changes at {', '.join(map(short, places))}" if places else "has no open change"

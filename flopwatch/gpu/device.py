@@ -1,10 +1,12 @@
 """The GPU of this process: it loads kernels, and times work on torch's stream."""
 
 import ctypes
+import functools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import torch
 
@@ -40,6 +42,7 @@ class Gpu:
         self.target = self._as_target(TARGETS[architecture])
         self._events: list[Handle] = []
         self._modules: list[Handle] = []
+        self._loaded: dict[object, Kernel] = {}
         self._graphs: list[object] = []
         self._graph_memory: object = None
 
@@ -47,9 +50,9 @@ class Gpu:
         cudnn = None if self.stand_in or torch.version.hip else torch.backends.cudnn.version()
         return self.driver.versions() | ({"cudnn": str(cudnn)} if cudnn else {})
 
-    def load(self, launch: Launch) -> Kernel:
+    def load(self, launch: Launch, image: bytes | None = None) -> Kernel:
         """Loads a copy of the binary at a new address. It stays until `release`."""
-        image = cache.get_blob(launch.binary.image)
+        image = image or cache.get_blob(launch.binary.image)
         module, function = self.driver.load(image, launch.binary.entry, launch.shared_bytes)
         self._modules.append(module)
 
@@ -59,6 +62,12 @@ class Gpu:
             self.driver.launch(function, launch, self.stream, parameters)
 
         return kernel
+
+    def load_once(self, path: Path, launch: Launch) -> Kernel:
+        key = (path, launch.binary.entry, launch.grid, launch.threads, launch.shared_bytes)
+        if key not in self._loaded:
+            self._loaded[key] = self.load(launch, path.read_bytes())
+        return self._loaded[key]
 
     def capture(self, work: Work) -> Work:
         """The same work as a graph, free of Python's time between launches. Work that waits for the GPU stays as is."""
@@ -92,7 +101,7 @@ class Gpu:
     def release(self) -> None:
         """Unloads every kernel and graph."""
         self.synchronize()
-        self._graphs, self._graph_memory = [], None
+        self._graphs, self._graph_memory, self._loaded = [], None, {}
         while self._modules:
             self.driver.call("ModuleUnload", self._modules.pop())
         if not self.stand_in:
@@ -112,6 +121,11 @@ class Gpu:
             return target
         properties = torch.cuda.get_device_properties(self.device)
         return replace(target, l2_bytes=properties.L2_cache_size, memory_bytes=properties.total_memory)
+
+
+@functools.cache
+def this_gpu() -> Gpu:
+    return Gpu()
 
 
 def _find_driver() -> Driver:

@@ -68,7 +68,7 @@ def read_records(folders: Sequence[Path]) -> History:
         tritons,
         {name: machine for page, _ in pages for name, machine in page.machines.items()},
         [problem for page, _ in pages for problem in page.damaged],
-        digest_of(INDEX_FORMAT, stamps),
+        stamp=digest_of(INDEX_FORMAT, stamps),
         is_native=True,
     )
 

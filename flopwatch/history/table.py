@@ -52,7 +52,7 @@ class History:
     # What was skipped, and why.
     damaged: list[str] = field(default_factory=list)
     # Changes whenever a file that was read does.
-    stamp: str = ""
+    stamp: str = field(kw_only=True)
     # Of records, with the hashes and replays that other data lacks.
     is_native: bool = False
 
@@ -79,7 +79,7 @@ class History:
 
     def sides(self, rows: Sequence[int]) -> dict[int, Side]:
         """All that their records know about these points, with samples and hot loops. Each record is read once."""
-        found = {}
+        found: dict[int, Side] = {}
         for file, points in self.points.iloc[list(rows) if self.is_native else []].groupby("file", observed=True):
             store = Store(Path(str(file)).parents[2])
             if record := store.read_or_warn(Path(str(file))):

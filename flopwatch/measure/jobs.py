@@ -16,7 +16,7 @@ from ..check.outcome import Check
 from ..check.reference import expected_outputs
 from ..check.tolerance import mismatch
 from ..errors import UserError, explain, refuse_if_disk_is_full
-from ..gpu.device import Gpu
+from ..gpu.device import this_gpu
 from ..gpu.presence import NoGpu
 from ..gpu.telemetry import open_telemetry
 from ..stats import round_noise
@@ -42,7 +42,7 @@ class _Problem(NamedTuple):
 
 @cache
 def bench() -> Bench:
-    gpu = Gpu()
+    gpu = this_gpu()
     return Bench(gpu, open_telemetry(gpu.target.backend, gpu.address))
 
 

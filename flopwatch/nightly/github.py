@@ -58,14 +58,14 @@ class GitHub:
 
     def _request(self, method: str, url: str, **content: Any) -> requests.Response:
         for attempt in range(ATTEMPTS):
+            reply = None
             try:
                 reply = self.session.request(method, url, timeout=REQUEST_SECONDS, **content)
-            except requests.RequestException as error:
-                reply, problem = None, type(error).__name__
-            else:
                 if reply.ok and "json" in reply.headers.get("content-type", ""):
                     return reply
                 problem = f"{reply.status_code} {shorten(reply.text)}"
+            except requests.RequestException as error:
+                problem = type(error).__name__
             failure = f"GitHub did not take {method} {url.partition('?')[0]}: {problem}."
             if reply is not None and (wait := _limit_seconds(reply, attempt)) is not None:
                 if wait > MAX_WAIT_SECONDS:

@@ -74,7 +74,7 @@ def ladder(
 
 
 def ladder_chart(table: pd.DataFrame) -> Spec:
-    marks = {
+    marks: dict[str, tuple[str, str, Spec]] = {
         "measured": ("measured (bar)", BLUE, {"type": "bar", "height": {"band": 0.6}}),
         "baseline": ("vendor baseline (tick)", ORANGE, {"type": "tick", "thickness": 3, "opacity": 1}),
         "published": ("published by AMD, base (diamond)", GREEN, {"type": "point", "shape": "diamond", "size": 90}),

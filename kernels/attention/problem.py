@@ -1,5 +1,6 @@
 """The problem that every attention kernel solves: softmax(Q K^T / sqrt(D)) V, on contiguous (B, H, S, D) tensors."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,6 +33,11 @@ class Shape(NamedTuple):
         """Two products over the pairs of query and key that are not masked."""
         pairs = self.length * (self.length + 1) // 2 if self.causal else self.length**2
         return 4 * self.batch * self.heads * pairs * self.head_dim
+
+
+def exponent_scale(head_dim: int) -> float:
+    """Turns a product of query and key into a power of two."""
+    return math.log2(math.e) / math.sqrt(head_dim)
 
 
 def inputs(dtype: str, shape: Shape, device: torch.device) -> tuple[torch.Tensor, ...]:

@@ -10,7 +10,7 @@ from .problem import Shape, gemm_case
 
 HALF_PRECISION = ("fp16", "bf16")
 # By dtype. Each is the same number of bytes.
-PUBLISHED_K = {"fp16": 8192, "bf16": 8192, "bf8": 16384, "mxfp4": 32768}
+PUBLISHED_K = {"fp16": 8192, "bf16": 8192, "fp8": 16384, "bf8": 16384, "mxfp4": 32768}
 GFX942_SHAPE = Shape(4096, 4864, 4160)
 A16W16_VERSIONS = (
     *("v0_naive", "v1_buffer_load", "v2_async_copy", "v3_lds", "v4_global_prefetch", "v5_local_prefetch"),
@@ -64,6 +64,7 @@ CASES = [
     *_cases("inter_wave/a4w4/v0_sliceMN", ["mxfp4"], "3.8.0"),
     *_cases("inter_wave/a4w4/v1_combineBsc", ["mxfp4"], "3.8.0"),
     *_cases("inter_wave/a4w4/v2_mfma32x32x64", ["mxfp4"], "3.8.0", sweep=True),
+    *_cases("four_wave_fp8", ["fp8"], "3.6.0"),
     *_cases("gfx942/intra_wave", HALF_PRECISION, "3.6.0", sweep=True),
     *_cases("gfx942/inter_wave", HALF_PRECISION, "3.7.0", sweep=True),
 ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from flopwatch import Case
+from flopwatch import Case, baselines
 
 DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp8": torch.float8_e4m3fn, "bf8": torch.float8_e5m2}
 # gfx942 predates the OCP formats. Its own have another bias and no negative zero.
@@ -64,6 +64,15 @@ def vendor(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return torch._scaled_mm(a, b, one, one, out_dtype=output_dtype(a), use_fast_accum=not torch.version.hip)
 
 
+def _aiter(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return baselines.installed("aiter.tuned_gemm").tgemm.mm(a, b.T)
+
+
+RIVALS = {"rocblas": baselines.with_blas("rocblas", vendor), "ck": baselines.with_blas("ck", vendor), "aiter": _aiter}
+# Only the best kernel of each line meets all rivals, since each takes a share of the GPU's time.
+CONTENDERS = ("portable/v4_tuned", "intra_wave/a16w16/v9_beyond_hotloop", "inter_wave/a16w16", "gfx942/inter_wave")
+
+
 def gemm_case(
     kernel: str, dtype: str, shape: Shape, launch: Callable[..., Any], *, small: Shape | None = None, **fields: Any
 ) -> Case:
@@ -75,6 +84,6 @@ def gemm_case(
         launch=launch,
         reference=reference,
         flops=shape.flops,
-        baselines={"torch": vendor},
+        baselines={"torch": vendor} | (RIVALS if kernel in CONTENDERS and "16" in dtype else {}),
         **fields,
     )

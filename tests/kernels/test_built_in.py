@@ -1,4 +1,7 @@
 import pytest
+import torch
+from flopwatch.kernels.attention import problem as attention
+from flopwatch.kernels.attention.cases import backward_reference
 
 from flopwatch.measure.goal import History
 from flopwatch.pipeline import Selection
@@ -25,7 +28,7 @@ def results(cpu, installed):
 
 
 def test_every_kernel_is_right_in_the_emulator(results):
-    assert len(results) > 28
+    assert len(results) > 36
     assert {r.case: r.reason for r in results if (r.status, r.checked) != ("ok", "emulator")} == {}
 
 
@@ -34,6 +37,15 @@ def test_the_code_is_what_the_designs_intend(results):
     assert len({result.stages["hsaco"] for result in rungs}) == len(rungs) >= 10
     assert [r.signals.loop_matrix_ops for r in rungs if "v9" in r.case] == [256]
     assert [r.signals.loop_spill_ops for r in results if r.case.startswith(NO_LOOP_SPILLS)] == [0] * 8
+
+
+def test_the_reference_of_the_backward_pass_agrees_with_autograd():
+    q, k, v = (x.requires_grad_() for x in attention.inputs("fp16", attention.Shape(2, 4, 64, 16, group=2), "cpu"))
+    out, lse = attention.reference_with_lse(q, k, v, causal=True)
+    d_out = torch.randn_like(out)
+    expected = torch.autograd.grad(out, (q, k, v), d_out)
+    for ours, theirs in zip(backward_reference(q, k, v, out, lse, d_out, causal=True), expected, strict=True):
+        torch.testing.assert_close(ours, theirs.float(), atol=2e-3, rtol=2e-3)
 
 
 def test_a_kernel_that_needs_a_newer_triton_says_so(cpu, results_of):

@@ -3,7 +3,6 @@
 It keeps each row's largest score, sum of exponentials and output so far, and fades the last two when the first grows.
 """
 
-import math
 from typing import NamedTuple
 
 import torch
@@ -11,6 +10,7 @@ import triton
 import triton.language as tl
 
 from ...architecture import architecture
+from ..problem import exponent_scale
 
 
 class Tiling(NamedTuple):
@@ -29,7 +29,7 @@ TILINGS = {
 
 
 @triton.jit
-def _attend(top, total, acc, q, K, V, rows, start, stop, scale, BN: tl.constexpr, MASKED: tl.constexpr):
+def attend(top, total, acc, q, K, V, rows, start, stop, scale, BN: tl.constexpr, MASKED: tl.constexpr):
     D: tl.constexpr = q.shape[1]
     d = tl.arange(0, D)
     for first in range(start, stop, BN):
@@ -61,10 +61,10 @@ def flash_attention(Q, K, V, Out, S, scale, D: tl.constexpr, BM: tl.constexpr, B
     top = tl.full((BM,), float("-inf"), tl.float32)
     total = tl.zeros((BM,), tl.float32)
     acc = tl.zeros((BM, D), tl.float32)
-    top, total, acc = _attend(top, total, acc, q, K, V, rows, 0, first_row if CAUSAL else S, scale, BN, MASKED=False)
+    top, total, acc = attend(top, total, acc, q, K, V, rows, 0, first_row if CAUSAL else S, scale, BN, MASKED=False)
     if CAUSAL:
         # Only the tiles on the diagonal need the mask. Those beyond it are never visited.
-        top, total, acc = _attend(top, total, acc, q, K, V, rows, first_row, first_row + BM, scale, BN, MASKED=True)
+        top, total, acc = attend(top, total, acc, q, K, V, rows, first_row, first_row + BM, scale, BN, MASKED=True)
     tl.store(Out + head + tile, (acc / total[:, None]).to(q.dtype))
 
 
@@ -74,7 +74,7 @@ def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -
     if length % tiling.queries or not q.shape == k.shape == v.shape:
         raise ValueError(f"Q, K and V must have one shape, with a length that is a multiple of {tiling.queries}.")
     out = torch.empty_like(q)
-    scale = math.log2(math.e) / math.sqrt(head_dim)
+    scale = exponent_scale(head_dim)
     flash_attention[length // tiling.queries, batch * heads](
         *(q, k, v, out, length, scale, head_dim, tiling.queries, tiling.keys, causal),
         num_warps=tiling.warps,

@@ -26,6 +26,8 @@ def mfma(a, b, acc, REGISTERS: gl.constexpr = None):
     elif a.dtype == gl.float8e5:
         # Only the scaled instruction reaches the 8-bit peak, so it is used with no scales.
         acc = mfma_scaled(a, None, "e5m2", b, None, "e5m2", acc, cd_regclass=REGISTERS)
+    elif a.dtype == gl.float8e4nv:
+        acc = mfma_scaled(a, None, "e4m3", b, None, "e4m3", acc, cd_regclass=REGISTERS)
     else:
         acc = mfma_plain(a, b, acc, cd_regclass=REGISTERS)
     return acc

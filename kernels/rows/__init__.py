@@ -1,0 +1,1 @@
+"""Kernels that read each row once and write it once, in plain Triton. Memory bandwidth bounds them."""
