@@ -1,0 +1,46 @@
+"""`make run` with nothing compiled or checked yet, a repeated build, and `--help`. Run `make run` once before."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import typer
+
+from flopwatch import cache
+from flopwatch.targets import GIB
+
+FLOPWATCH = [sys.executable, "-m", "flopwatch"]
+
+
+def main() -> None:
+    for shelf in ("builds", "checks"):
+        shutil.rmtree(cache.root() / shelf, ignore_errors=True)
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(["make", "run"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as make:
+        while make.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(child.memory_info().rss for child in make.children(recursive=True)))
+            time.sleep(0.1)
+    print(
+        f"make run: status {make.returncode}, {time.perf_counter() - start:.0f} s, {peak / GIB:.1f} GiB over all its processes"
+    )
+
+    again = subprocess.run(
+        [*FLOPWATCH, "build", "-k", "v4_tuned/fp", "--triton", "3.9.0"], capture_output=True, text=True
+    )
+    print("A repeated build:", again.stderr.splitlines()[-1])
+    print(f"--help: {statistics.median(_seconds([*FLOPWATCH, '--help']) for _ in range(9)):.2f} s")
+
+
+def _seconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    typer.run(main)
