@@ -32,8 +32,9 @@ def main(results: Path = Path("results")) -> None:
             )
             if measured and untimed and measured.change is not None:
                 column = MEASURED[measured.change > LARGE_LOSS] if measured.verdict == "slower" else measured.verdict
-                counts[untimed.verdict, column] += 1
-    rows = [[name, *(str(counts[name, column]) for column in MEASURED)] for name in ("suspect", "changed")]
+                retuned = ", the autotuner chose otherwise" * (old.result.tuned != new.result.tuned)
+                counts[untimed.verdict + retuned, column] += 1
+    rows = [[name, *(str(counts[name, column]) for column in MEASURED)] for name in sorted({n for n, _ in counts})]
     print(markdown_table(["By signals", *(f"Measured {column}" for column in MEASURED)], rows))
 
 

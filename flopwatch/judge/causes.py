@@ -117,6 +117,8 @@ def _grown(rule: Growth, before: int | None, after: int | None, old: Code, new: 
     if after > expected * NOTABLE:
         # Counted in the longer trip, so that it does not matter which side was unrolled.
         costly = after >= expected * rule.factor and (after - expected) / min(work, 1) >= rule.extra
+        # A smaller tile has the same overheads for less work, and often makes up for them in occupancy.
+        costly &= after > before
         scale = "" if work == 1 else f" A trip now does {work:.3g} times the work."
         yield Finding(f"{rule.subject} in the hot loop", str(before), str(after), rule.advice + scale, costly)
 

@@ -33,7 +33,7 @@ def _patch_origin(tile, H, W, N, BH: tl.constexpr, BW: tl.constexpr, BN: tl.cons
 @tuned(
     "BH BN BK",
     sm90=[(4, 256, 64, 8, 3), (8, 128, 64, 8, 3), (4, 128, 64, 4, 5)],
-    amd=[(4, 128, 64, 4, 2)],
+    amd=[(4, 128, 32, 4, 2)],
     pre_hook=fit_descriptors(X=(1, "BH", "BW", "BK"), Filters=("BN", "BK"), Out=(1, "BH", "BW", "BN")),
 )
 @triton.jit
@@ -66,5 +66,9 @@ def conv2d(x: torch.Tensor, filters: torch.Tensor) -> torch.Tensor:
     out = x.new_empty(batch, height, width, outputs)
     programs = torch.cuda.get_device_properties(x.device).multi_processor_count
     tensors = map(describable, (x, filters.flatten(1), out))
-    convolve[(programs,)](*tensors, batch, height, width, outputs, channels, programs, PATCH_WIDTH)
+
+    def grid(block: dict[str, int]) -> tuple[int]:
+        return (min(programs, out.numel() // (block["BH"] * PATCH_WIDTH * block["BN"])),)
+
+    convolve[grid](*tensors, batch, height, width, outputs, channels, programs, PATCH_WIDTH)
     return out

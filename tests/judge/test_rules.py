@@ -81,6 +81,11 @@ def test_verdicts_without_a_gpu(new, verdict, cause):
     assert cause in judgement.causes[0] if cause else not judgement.causes
 
 
+def test_a_smaller_tile_with_the_same_waits_is_not_suspect():
+    old, new = (built(str(ops), loop_matrix_ops=ops, loop_full_waits=2) for ops in (16, 8))
+    assert Rules().judge(old, new).verdict == "changed"
+
+
 def test_reports_keep_users_text_as_text_and_fit_a_comment():
     hostile = edited(
         built("b"), case="a|b`<img src=x>", status="failed", reason="![x](http://x) @team \x1b[0m ]]>" + "y" * 900
