@@ -3,6 +3,13 @@
 # What the tests need beyond flopwatch. A test whose tool could not be had is skipped, and says so.
 set -eu
 venv=$1
+
+# AMD's real HIP runtime, to hold the bindings to, and actionlint for the workflows.
+if command -v micromamba >/dev/null && [ ! -d "$venv/tools" ]; then
+    micromamba create -q -y -p "$PWD/$venv/tools" -c conda-forge hip-runtime-amd=6.3.3 actionlint >/dev/null ||
+        echo "No HIP runtime or actionlint."
+fi &
+
 "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable '.[dev,dask]' triton==3.9.0
 
 if ! command -v chromium >/dev/null && ! command -v google-chrome >/dev/null; then
@@ -13,8 +20,4 @@ if ! command -v chromium >/dev/null && ! command -v google-chrome >/dev/null; th
     fi
 fi
 
-# AMD's real HIP runtime, to hold the bindings to, and actionlint for the workflows.
-if command -v micromamba >/dev/null && [ ! -d "$venv/tools" ]; then
-    micromamba create -q -y -p "$PWD/$venv/tools" -c conda-forge hip-runtime-amd=6.3.3 actionlint >/dev/null ||
-        echo "No HIP runtime or actionlint."
-fi
+wait

@@ -25,9 +25,7 @@ def main() -> None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(child.memory_info().rss for child in make.children(recursive=True)))
             time.sleep(0.1)
-    print(
-        f"make run: status {make.returncode}, {time.perf_counter() - start:.0f} s, {peak / GIB:.1f} GiB over all its processes"
-    )
+    print(f"make run: status {make.returncode}, {time.perf_counter() - start:.0f} s, {peak / GIB:.1f} GiB in all")
 
     again = subprocess.run(
         [*FLOPWATCH, "build", "-k", "v4_tuned/fp", "--triton", "3.9.0"], capture_output=True, text=True

@@ -22,8 +22,8 @@ def main(results: Path = Path("results"), triton: str = RELEASES[-1]) -> None:
             size = path.stat().st_size + path.with_suffix(".samples.json.gz").stat().st_size
             seconds = [result.gpu_seconds or 0 for result in timed]
             print(
-                f"{record.id}: {len(timed)} timed under {len(record.tritons)} Tritons, {size / len(timed):,.0f} bytes and "
-                f"{statistics.fmean(seconds):.2f} GPU seconds each (at most {max(seconds):.2f})"
+                f"{record.id}: {len(timed)} timed under {len(record.tritons)} Tritons, "
+                f"{size / len(timed):,.0f} bytes and {statistics.fmean(seconds):.2f} GPU seconds each (at most {max(seconds):.2f})"
             )
     rows = []
     for case, by_triton in by_case.items():

@@ -23,6 +23,7 @@ from .catalogue import INPUT_BITS, Scope, with_versions
 from .charts import BLUE, GREY, ORANGE, RED, Spec, keyed, layer, name, number
 
 TIME = "value"
+UPRIGHT = {"angle": 270, "align": "left", "dx": 4}
 TITLES = {
     "tflops": "TFLOPS",
     "bandwidth": "GB/s",
@@ -110,7 +111,7 @@ class Timeline:
                 layer({"type": "rule", "opacity": 0.6}, y=y | {"field": "low"}, y2={"field": "high"}, color=ours),
                 layer(line, "datum.is_last", y=y, color=ours),
                 layer(
-                    {"type": "text", "y": "height", "dy": -8, "color": RED, "angle": 0 if len(table) < 16 else 270},
+                    {"type": "text", "y": "height", "color": RED} | ({"dy": -8} if len(table) < 12 else UPRIGHT),
                     "datum.status != 'ok'",
                     text=name("status"),
                 ),
