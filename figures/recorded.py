@@ -23,7 +23,8 @@ def main(results: Path = Path("results"), triton: str = RELEASES[-1]) -> None:
             seconds = [result.gpu_seconds or 0 for result in timed]
             print(
                 f"{record.id}: {len(timed)} timed under {len(record.tritons)} Tritons, "
-                f"{size / len(timed):,.0f} bytes and {statistics.fmean(seconds):.2f} GPU seconds each (at most {max(seconds):.2f})"
+                f"{size / len(timed):,.0f} bytes and {statistics.fmean(seconds):.2f} GPU seconds each "
+                f"(at most {max(seconds):.2f})"
             )
     rows = []
     for case, by_triton in by_case.items():
