@@ -8,7 +8,7 @@ import torch
 
 from ..build.artifact import Artifact
 from ..build.recorder.absent_gpu import Relocate
-from ..build.recorder.jobs import imitate_for_import
+from ..build.recorder.jobs import imitate_for_import, warm_up
 from ..suite import load_cases_anyhow
 from ..targets import Target
 from ..tensors import seeded_inputs, tensors_in
@@ -16,6 +16,9 @@ from .emulated import check_emulated
 from .outcome import Check
 from .reference import expected_outputs
 from .tolerance import mismatch
+
+# Workers warm up through this module, so that no fork imports the emulator again.
+__all__ = ["emulate", "warm_up"]
 
 
 def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_seconds: float) -> Check:

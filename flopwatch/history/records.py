@@ -1,5 +1,6 @@
 """The history in results folders. An index in the cache spares reading a record twice."""
 
+import gc
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -82,6 +83,23 @@ def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
     with suppress(cache.MissingBlob, pa.ArrowException):
         if page := cache.recall("history", key, _Page):
             return page, pa.ipc.open_stream(cache.get_blob(page.table)).read_all()
+    # Millions of short-lived tuples would set the collector off again and again, and none is in a cycle.
+    gc.disable()
+    try:
+        page, table = _read(stamps)
+    finally:
+        gc.enable()
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, _SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    # Reading must work where the cache cannot be written.
+    with suppress(OSError):
+        page.table = cache.put_blob(stream.getvalue().to_pybytes())
+        cache.remember("history", key, page)
+    return page, table
+
+
+def _read(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
     page, rows = _Page(), []
     for name, _, _ in stamps:
         store = Store(Path(name).parents[2])
@@ -91,15 +109,7 @@ def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
             rows += [_row(result, record, machine, name) for result in record.results]
         page.damaged += store.damaged.values()
     columns = zip(*rows, strict=True) if rows else [[] for _ in _SCHEMA]
-    table = pa.Table.from_arrays(list(map(_array, columns, _SCHEMA.types)), schema=_SCHEMA)
-    stream = pa.BufferOutputStream()
-    with pa.ipc.new_stream(stream, _SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
-        writer.write_table(table)
-    # Reading must work where the cache cannot be written.
-    with suppress(OSError):
-        page.table = cache.put_blob(stream.getvalue().to_pybytes())
-        cache.remember("history", key, page)
-    return page, table
+    return page, pa.Table.from_arrays(list(map(_array, columns, _SCHEMA.types)), schema=_SCHEMA)
 
 
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:

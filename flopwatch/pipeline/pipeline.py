@@ -22,7 +22,7 @@ from ..store.folder import Store
 from ..targets import DEFAULT_TARGET, TARGETS, Target
 from ..tritons import Triton
 from ..workers import Pool
-from .builder import JOBS, Builder
+from .builder import Builder
 from .builds import Build, Selection
 from .emulated import check_without_gpu
 from .journal import Journal
@@ -68,7 +68,7 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         self.timeout = timeout
         self.check_seconds = check_seconds
         self.progress = progress
-        self.pool = Pool(jobs or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_JOBS), f"{JOBS}:warm_up")
+        self.pool = Pool(jobs or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_JOBS), "flopwatch.check.jobs:warm_up")
         self.builder = Builder(self.pool, timeout)
         self.runner = Runner(timeout)
 

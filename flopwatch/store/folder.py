@@ -165,12 +165,21 @@ def _decode(path: Path, data: bytes, kind: type[T], limit: int) -> T:
         raise Damaged(path, f"is over the limit of {limit // MIB} MiB")
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        # The format comes first: a newer file need not fit today's schema.
-        if (found := msgspec.json.decode(data, type=_Header).format) > RECORD_FORMAT:
-            raise Damaged(path, f"has format {found}, and this flopwatch reads up to {RECORD_FORMAT}: upgrade it")
-        return msgspec.json.decode(data, type=kind)
+        try:
+            value = msgspec.json.decode(data, type=kind)
+        except msgspec.ValidationError:
+            # A newer file need not fit today's schema.
+            _refuse_newer(path, msgspec.json.decode(data, type=_Header).format)
+            raise
+        _refuse_newer(path, value.format)
+        return value
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Damaged(path, f"is damaged or not flopwatch's ({shorten(str(error))})") from error
+
+
+def _refuse_newer(path: Path, found: int) -> None:
+    if found > RECORD_FORMAT:
+        raise Damaged(path, f"has format {found}, and this flopwatch reads up to {RECORD_FORMAT}: upgrade it")
 
 
 def _unpack(path: Path, packed: bytes) -> bytes:
