@@ -85,7 +85,7 @@ def _number_format(column: pd.Series) -> str:
 
 
 def _restore(name: str, read: Callable[[list[str]], Any]) -> None:
-    """An address that this session did not write itself came from a link."""
+    """An address that this page did not write itself came from a link."""
     words = st.query_params.get_all(name)
     if words and (name not in st.session_state or words != st.session_state.get(f"{name} in the address")):
         st.session_state[name] = read(words)
