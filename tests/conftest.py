@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -24,29 +25,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def flopwatch(tmp_path_factory):
+def run_flopwatch(*arguments, cwd, env=None):
     """Runs the real command line. Whatever happens, it must not show a traceback."""
-    folder = tmp_path_factory.mktemp("elsewhere")
-
-    def run(*arguments, cwd=folder, env=None):
-        command = [sys.executable, "-m", "flopwatch", *map(str, arguments)]
-        done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
-        assert "Traceback" not in done.stderr, done.stderr
-        parsed = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
-        return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr, json=parsed)
-
-    return run
+    command = [sys.executable, "-m", "flopwatch", *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    parsed = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
+    return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr, json=parsed)
 
 
-@pytest.fixture(scope="session")
-def stand_in(tmp_path_factory):
+def build_stand_in(folder):
     """The variables under which flopwatch finds a stand-in for an MI355X."""
-    library, source = tmp_path_factory.mktemp("hip") / "libamdhip64.so", ROOT / "tests/gpu/stand_in.c"
+    library, source = folder / "libamdhip64.so", ROOT / "tests/gpu/stand_in.c"
     headers = Path(triton.__file__).parent / "backends/amd/include"
     names = [f'-DSCRIPT="{source.with_suffix(".py")}"', f'-DLIBRARY="{library}"']
     subprocess.run(["cc", "-shared", "-fPIC", f"-I{headers}", *names, source, "-o", library], check=True)
     return {presence.HIP_LIBRARY: str(library)}
+
+
+@pytest.fixture(scope="session")
+def flopwatch(tmp_path_factory):
+    return partial(run_flopwatch, cwd=tmp_path_factory.mktemp("elsewhere"))
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    return build_stand_in(tmp_path_factory.mktemp("hip"))
 
 
 @pytest.fixture(scope="session")
