@@ -8,8 +8,8 @@ import re
 import sys
 from pathlib import Path
 
+from flopwatch.core.text import printable
 from flopwatch.nightly.github import GitHub
-from flopwatch.text import printable
 
 MARKER = "<!-- flopwatch gate -->"
 AUTHOR = "github-actions[bot]"

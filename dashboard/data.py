@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from flopwatch.errors import UserError
+from flopwatch.core.errors import UserError
+from flopwatch.core.settings import load_settings
 from flopwatch.history import History, load_history
 from flopwatch.history.loading import history_stamp
-from flopwatch.project import Project
-from flopwatch.triage import Triage
-from flopwatch.views.catalogue import Scope, catalogue, whole_scope
+from flopwatch.report.views.catalogue import Scope, catalogue, whole_scope
+from flopwatch.store.triage import Triage
 
 from .launch import given_folders
 
@@ -23,7 +23,7 @@ _reading = threading.Lock()
 
 
 def folders() -> list[Path]:
-    own, shipped = Project().store.path, Path(__file__).parents[1] / "results"
+    own, shipped = load_settings().results_folder, Path(__file__).parents[1] / "results"
     return given_folders() or [shipped if shipped.exists() and not own.exists() else own]
 
 
@@ -46,7 +46,7 @@ def preload() -> None:
 def _scope(stamp: str) -> Scope:
     with _reading:
         history, series = _load(tuple(folders()), stamp)
-        return whole_scope(history, triage(), Project().floor, series)
+        return whole_scope(history, triage(), load_settings().valid_floor, series)
 
 
 @lru_cache(maxsize=1)

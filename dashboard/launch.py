@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from flopwatch.errors import UserError
+from flopwatch.core.errors import UserError
 
 RESULTS_VARIABLE = "FLOPWATCH_RESULTS"
 WRITABLE_VARIABLE = "FLOPWATCH_WRITABLE"

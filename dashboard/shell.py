@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from flopwatch.errors import UserError
-from flopwatch.text import counted, markdown
-from flopwatch.views.catalogue import FACETS, Scope
+from flopwatch.core.errors import UserError
+from flopwatch.core.text import counted, markdown
+from flopwatch.report.views.catalogue import FACETS, Scope
 
 from . import data, widgets
 from .views import code_health, compare, history, ladder, leaderboard, overview, runners

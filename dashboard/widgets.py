@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from flopwatch.text import markdown, spreadsheet_cell
-from flopwatch.views.charts import Spec
+from flopwatch.core.text import markdown, spreadsheet_cell
+from flopwatch.report.views.charts import Spec
 
 MAX_ROWS_HIGH = 18
 

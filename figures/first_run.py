@@ -10,15 +10,15 @@ from contextlib import suppress
 import psutil
 import typer
 
-from flopwatch import cache
-from flopwatch.targets import GIB
+from flopwatch.core import cache
+from flopwatch.core.files import GIB
 
 FLOPWATCH = [sys.executable, "-m", "flopwatch"]
 
 
 def main() -> None:
-    for shelf in ("builds", "checks"):
-        shutil.rmtree(cache.root() / shelf, ignore_errors=True)
+    for section in ("builds", "checks"):
+        shutil.rmtree(cache.root() / section, ignore_errors=True)
     start, peak = time.perf_counter(), 0
     with psutil.Popen(["make", "run"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as make:
         while make.poll() is None:

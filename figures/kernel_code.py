@@ -2,13 +2,14 @@
 
 import typer
 
-from flopwatch.pipeline import Pipeline, Selection
-from flopwatch.project import Project
-from flopwatch.suite import built_in_suite
-from flopwatch.text import markdown_table
+from flopwatch.core.text import markdown_table
+from flopwatch.pipeline import Pipeline
+from flopwatch.pipeline.project import Project
+from flopwatch.report.views.catalogue import parts_of
+from flopwatch.report.views.ladder import published_for
+from flopwatch.suites.finding import built_in_suite
+from flopwatch.suites.selection import Selection
 from flopwatch.tritons import RELEASES
-from flopwatch.views.catalogue import parts_of
-from flopwatch.views.ladder import published_for
 
 GLUON = ("_wave/", "attention/fmha")
 

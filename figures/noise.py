@@ -9,23 +9,24 @@ import typer
 from triton.testing import do_bench
 
 from flopwatch.measure import jobs
+from flopwatch.measure.loading import bench, function
 from flopwatch.measure.protocol import COPIES
-from flopwatch.stats import paired_change
+from flopwatch.measure.stats import paired_change
 
-from .on_gpu import GEMM, contenders, rotation_of
+from .on_gpu import GEMM, rotation_of, workloads
 
 # A runner compiles and checks between measurements, so both methods start after one of these pauses.
 PAUSES = (0, 0, 0.05, 0.3)
 
 
 def main(case: str = GEMM, trials: int = 100) -> None:
-    (contender,) = contenders(case)
-    rotation, pauses = rotation_of(contender), random.Random(0)
+    (workload,) = workloads(case)
+    rotation, pauses = rotation_of(workload), random.Random(0)
     errors: dict[str, list[float]] = {"do_bench, mean (its default)": [], "do_bench, median": [], "flopwatch": []}
     spent = {"do_bench": 0.0, "flopwatch": 0.0}
     for _ in range(trials):
-        sides = [[jobs.function(contender, ()) for _ in range(COPIES)] for _ in "AB"]
-        session, pause = jobs.bench().session(sides, rotation), pauses.choice(PAUSES)
+        sides = [[function(workload, ()) for _ in range(COPIES)] for _ in "AB"]
+        session, pause = bench().session(sides, rotation), pauses.choice(PAUSES)
 
         time.sleep(pause)
         start = time.perf_counter()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import typer
 
-from flopwatch.schema import Result
+from flopwatch.core.schema import Result
+from flopwatch.core.text import markdown_table
 from flopwatch.store.folder import Store
-from flopwatch.text import markdown_table
 from flopwatch.tritons import RELEASES
 
 

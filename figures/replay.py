@@ -5,29 +5,30 @@ import statistics
 import torch
 import typer
 
+from flopwatch.core.text import duration
 from flopwatch.measure import jobs
-from flopwatch.measure.contender import Contender
+from flopwatch.measure.loading import bench, function
 from flopwatch.measure.protocol import COPIES
-from flopwatch.stats import paired_change
-from flopwatch.text import duration
+from flopwatch.measure.stats import paired_change
+from flopwatch.measure.workload import Workload
 
-from .on_gpu import ATTENTION, BRIEF_GEMM, GEMM, contenders, rotation_of
+from .on_gpu import ATTENTION, BRIEF_GEMM, GEMM, rotation_of, workloads
 
 SECONDS = 0.6
 
 
 def main() -> None:
-    for contender in contenders(GEMM, BRIEF_GEMM, ATTENTION):
-        rotation = rotation_of(contender)
-        native = jobs.function(Contender(contender.suite, contender.case), ())
-        session = jobs.bench().session([[native], [jobs.function(contender, ()) for _ in range(COPIES)]], rotation)
+    for workload in workloads(GEMM, BRIEF_GEMM, ATTENTION):
+        rotation = rotation_of(workload)
+        native = function(Workload(workload.suite, workload.case), ())
+        session = bench().session([[native], [function(workload, ()) for _ in range(COPIES)]], rotation)
         session.warm_up()
         session.pair(session.rounds_in(SECONDS))
         ours = statistics.median(session.traces[1].paired)
         change = paired_change(*(trace.paired for trace in session.traces)).change
-        print(f"{contender.case}: {duration(ours)}; replay against native {change:+.3%}")
+        print(f"{workload.case}: {duration(ours)}; replay against native {change:+.3%}")
 
-        if contender.case == BRIEF_GEMM:
+        if workload.case == BRIEF_GEMM:
             with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
                 session.pair(40)
             kernels = [event.device_time for event in profile.events() if "tiled_gemm" in event.name]

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import typer
-from flopwatch.dashboard.shell import PAGES
 
+from flopwatch.dashboard.shell import PAGES
 from flopwatch.store.folder import Store
 
 from .browser import chromium, dashboard, drawn

@@ -4,8 +4,18 @@ import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from flopwatch.files import digest
-from flopwatch.schema import RECORD_FORMAT, Baseline, Machine, Previous, Record, Result, Signals, Timing, TritonInfo
+from flopwatch.core.files import digest
+from flopwatch.core.schema import (
+    RECORD_FORMAT,
+    Baseline,
+    Machine,
+    PairedChange,
+    Record,
+    Result,
+    Signals,
+    Timing,
+    TritonInfo,
+)
 from flopwatch.store.folder import new_record_id
 
 MACHINE = Machine(name="simulated-MI355X", host="simulated", gpu="AMD Instinct MI355X", target="gfx950", stand_in=True)
@@ -25,16 +35,14 @@ def nights(runs: int, series: int, seed: int = 0) -> Iterator[Record]:
                 step = chance.choice([0.9, 0.97, 1.03, 1.1]) if chance.random() < NEW_SPEED else 1
                 state[number] = seconds * step, digest(f"{code} {night}".encode())
             change = seconds / state[number][0] - 1
-            previous = Previous(
+            replay = PairedChange(
                 triton=commit,
                 code_hash=code,
                 paired_seconds=seconds,
                 change=change,
                 interval=(change - 0.002, change + 0.002),
             )
-            results.append(
-                _result(number, commit, state[number][0] * chance.gauss(1, 0.01), state[number][1], previous)
-            )
+            results.append(_result(number, commit, state[number][0] * chance.gauss(1, 0.01), state[number][1], replay))
         triton = TritonInfo(
             id=commit, name=commit, kind="commit", version="3.9.0", subject=f"Night {night}", depth=night
         )
@@ -48,7 +56,7 @@ def nights(runs: int, series: int, seed: int = 0) -> Iterator[Record]:
         )
 
 
-def _result(number: int, commit: str, seconds: float, code: str, previous: Previous) -> Result:
+def _result(number: int, commit: str, seconds: float, code: str, replay: PairedChange) -> Result:
     timing = Timing(
         seconds=seconds,
         interval=(seconds * 0.98, seconds * 1.02),
@@ -73,5 +81,5 @@ def _result(number: int, commit: str, seconds: float, code: str, previous: Previ
         stages=dict.fromkeys(STAGES, code),
         timing=timing,
         baselines=(Baseline(name="torch", timing=Timing(seconds=2e-4, paired_seconds=2e-4)),),
-        previous=previous,
+        vs_last_run=replay,
     )

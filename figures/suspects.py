@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 import typer
 
-from flopwatch.judge.rules import Rules
-from flopwatch.judge.side import sides
+from flopwatch.compare.rules import Rules
+from flopwatch.core.text import markdown_table
 from flopwatch.store.folder import Store
-from flopwatch.store.order import triton_order
-from flopwatch.text import markdown_table
+from flopwatch.store.side import sides
+from flopwatch.tritons.order import triton_order
 
 LARGE_LOSS = -0.05
 MEASURED = ("slower by 5% or more", "slower by 1 to 5%", "unchanged", "faster", "inconclusive")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import typer
 
-from flopwatch.measure.goal import Decision
+from flopwatch.compare.goal import ForVerdict
+from flopwatch.compare.rules import decide
+from flopwatch.measure.stats import paired_change
 from flopwatch.pipeline import Pipeline
-from flopwatch.pipeline.timed import time_case
-from flopwatch.stats import decide, paired_change
 
 from .on_gpu import build_here
 
@@ -20,11 +20,11 @@ def main(same: int = 200, slower: int = 100) -> None:
         for title, new, trials in (("Against itself", short, same), ("Against 2% more work", long, slower)):
             verdicts, changes, seconds = Counter[str](), [], []
             for _ in range(trials):
-                findings = time_case(pipeline.runner, [short, new], Decision(shortcut=False), [None, None])
-                estimate = paired_change(*(finding.samples.paired for finding in findings if finding.samples))
+                sampled = pipeline.executor.time([short, new], ForVerdict(shortcut=False), [None, None])
+                estimate = paired_change(*(each.samples.paired for each in sampled if each.samples))
                 verdicts[decide(estimate)] += 1
                 changes.append(estimate.change)
-                seconds.append(sum(finding.result.gpu_seconds or 0 for finding in findings))
+                seconds.append(sum(each.result.gpu_seconds or 0 for each in sampled))
             print(
                 f"{title}: {dict(verdicts)}; change {statistics.median(changes):+.2%} "
                 f"({min(changes):+.2%} to {max(changes):+.2%}); "

@@ -12,7 +12,7 @@ import torch
 
 from .build.recipe import Binary, Launch
 from .case import Unsupported
-from .gpu.device import this_gpu
+from .measure.gpu.device import this_gpu
 
 __all__ = ["compiled", "installed", "launch_code_object", "with_blas"]
 

@@ -10,9 +10,13 @@ import pytest
 import triton
 from hypothesis import settings
 
-from flopwatch.gpu import presence
-from flopwatch.measure.goal import History
-from flopwatch.pipeline import Pipeline, Selection
+from flopwatch.core.workers.client import HIDDEN_GPUS
+from flopwatch.measure.goal import ForRecord
+from flopwatch.measure.gpu import presence
+from flopwatch.pipeline import Pipeline
+from flopwatch.pipeline.executors.executor import Limits
+from flopwatch.pipeline.executors.local import LocalExecutor
+from flopwatch.suites.selection import Selection
 from flopwatch.tritons import Provider
 
 ROOT = Path(__file__).parents[1]
@@ -20,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 # Kept between runs, since it holds the Triton releases that the tests download.
 os.environ.update(FLOPWATCH_CACHE=str(ROOT / ".pytest_cache/flopwatch"), FLOPWATCH_MACHINE="test", OMP_NUM_THREADS="1")
 # The tests are the same on a machine with a GPU.
-os.environ.update(presence.HIDDEN_GPUS)
+os.environ.update(HIDDEN_GPUS)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -36,7 +40,7 @@ def run_flopwatch(*arguments, cwd, env=None):
 
 def build_stand_in(folder):
     """The variables under which flopwatch finds a stand-in for an MI355X."""
-    library, source = folder / "libamdhip64.so", ROOT / "tests/gpu/stand_in.c"
+    library, source = folder / "libamdhip64.so", ROOT / "tests/measure/gpu/stand_in.c"
     headers = Path(triton.__file__).parent / "backends/amd/include"
     names = [f'-DSCRIPT="{source.with_suffix(".py")}"', f'-DLIBRARY="{library}"']
     subprocess.run(["cc", "-shared", "-fPIC", f"-I{headers}", *names, source, "-o", library], check=True)
@@ -61,8 +65,8 @@ def installed():
 @pytest.fixture(scope="session")
 def cpu():
     """A pipeline without a GPU, whose workers stay warm from test to test."""
-    with Pipeline(jobs=1) as pipeline:
-        pipeline.runner.found = "The tests hide it."
+    with Pipeline(LocalExecutor(Limits(jobs=1))) as pipeline:
+        pipeline.executor.gpu.found = "The tests hide it."
         yield pipeline
 
 
@@ -70,10 +74,10 @@ def cpu():
 def gpu(cpu, stand_in, monkeypatch):
     """A pipeline on the stand-in."""
     monkeypatch.setenv(presence.HIP_LIBRARY, stand_in[presence.HIP_LIBRARY])
-    pipeline = Pipeline(jobs=1, timeout=60)
-    pipeline.pool, pipeline.builder = cpu.pool, cpu.builder
-    yield pipeline
-    pipeline.runner.close()
+    executor = LocalExecutor(Limits(jobs=1, timeout=60))
+    executor.pool = cpu.executor.pool
+    yield Pipeline(executor)
+    executor.gpu.close()
 
 
 @pytest.fixture(scope="session")
@@ -82,6 +86,6 @@ def results_of(installed):
 
     def evaluate(pipeline, suite, *patterns, target="gfx950", triton=installed):
         builds = pipeline.build(Selection(Path(suite), patterns, (target,)), [triton])
-        return {result.case: result for result in pipeline.evaluate(builds, History()).results}
+        return {result.case: result for result in pipeline.evaluate(builds, ForRecord()).results}
 
     return evaluate

@@ -1,24 +1,22 @@
-"""Registers, spills, shared memory and waits across versions, whether or not anything was timed."""
+"""Registers, spills, shared memory, waits and compile time across versions, whether or not anything was timed."""
 
 import streamlit as st
 
-from flopwatch.history.table import SIGNALS
-from flopwatch.views import health
-from flopwatch.views.catalogue import Scope
-from flopwatch.views.timeline import TITLES
+from flopwatch.report.views import health
+from flopwatch.report.views.catalogue import Scope
 
 from .. import widgets
 
 
 def show(scope: Scope) -> None:
-    if not scope.history.is_native:
+    if not scope.history.has_records:
         st.info("Code health needs flopwatch's own records, which hold what the machine code shows.")
         return
     first, second = st.columns(2)
     with first:
         target = widgets.choice("Target", "for", scope.values("target"), "gfx950")
     with second:
-        signal = widgets.choice("Signal", "signal", SIGNALS, show=TITLES.__getitem__)
+        signal = widgets.choice("Signal", "signal", list(health.OF_BUILDS), show=health.OF_BUILDS.__getitem__)
     if (cells := health.signal_cells(scope, target)).empty:
         st.info("None of these cases applies to this target.")
         return

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from flopwatch.changes import by_commit
-from flopwatch.judge.reports import label, sentences
-from flopwatch.judge.verdict import Judgement, tally
-from flopwatch.schema import BASE_CONFIG
-from flopwatch.text import short
-from flopwatch.views import comparison
-from flopwatch.views.catalogue import Scope
+from flopwatch.compare.verdict import Judgement, tally
+from flopwatch.core.schema import BASE_CONFIG
+from flopwatch.core.text import short
+from flopwatch.history.changes import by_commit
+from flopwatch.report.verdicts import label, sentences
+from flopwatch.report.views import comparison
+from flopwatch.report.views.catalogue import Scope
 
 from .. import widgets
 
@@ -28,7 +28,7 @@ def show(scope: Scope) -> None:
     with right:
         new = _pick(scope, "New", machine, worst.at if worst else None, -1)
     pairs = comparison.matched(scope, old, new)
-    if not scope.history.is_native:
+    if not scope.history.has_records:
         st.info("These results were not timed together and hold no code, so only their ratios are shown.")
         widgets.table(comparison.ratio_table(pairs), "comparison")
         return
@@ -54,7 +54,7 @@ def _pick(scope: Scope, side: str, machine: str | None, commit: str | None, othe
     commits = scope.values("commit", machine=machine, config=config)
     default = commit if commit in commits else commits[otherwise:][0]
     with third:
-        title = "Triton" if scope.history.is_native else "Commit"
+        title = "Triton" if scope.history.has_records else "Commit"
         return comparison.Pick(machine, config, widgets.choice(title, side.lower(), commits[::-1], default, short))
 
 

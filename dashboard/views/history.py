@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from flopwatch.changes import Change, by_commit
-from flopwatch.errors import UserError
-from flopwatch.text import markdown, percent_range, short
-from flopwatch.triage import is_web_address
+from flopwatch.core.errors import UserError
+from flopwatch.core.text import markdown, percent_range, short
+from flopwatch.history.changes import Change, by_commit
+from flopwatch.report.views.catalogue import Scope
+from flopwatch.report.views.overview import loss_summary
+from flopwatch.report.views.timeline import Detail, Timeline, describe_key, detail, samples_chart
+from flopwatch.store.triage import is_web_address
 from flopwatch.tritons.tools import UPSTREAM
-from flopwatch.views.catalogue import Scope
-from flopwatch.views.overview import loss_summary
-from flopwatch.views.timeline import Detail, Timeline, describe_key, detail, samples_chart
 
 from .. import data, launch, widgets
 
@@ -57,7 +57,7 @@ def show(scope: Scope) -> None:
 
 
 def _point(scope: Scope, point: Detail) -> None:
-    name = f"{'Triton' if scope.history.is_native else 'Commit'} {short(point.commit)}"
+    name = f"{'Triton' if scope.history.has_records else 'Commit'} {short(point.commit)}"
     st.subheader(markdown(f"{name}: {point.subject}" if point.subject else name), anchor=False)
     story, evidence = st.columns([3, 2], gap="large")
     with story:

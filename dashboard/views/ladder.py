@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from flopwatch.schema import BASE_CONFIG
-from flopwatch.text import short
-from flopwatch.views import ladder
-from flopwatch.views.catalogue import Scope
+from flopwatch.core.schema import BASE_CONFIG
+from flopwatch.core.text import short
+from flopwatch.report.views import ladder
+from flopwatch.report.views.catalogue import Scope
 
 from .. import widgets
 
 
 def show(scope: Scope) -> None:
-    if not scope.history.is_native:
+    if not scope.history.has_records:
         st.info("A ladder needs flopwatch's own records, which know each case's operations and dtype.")
         return
     ran = scope.points("series", "status")

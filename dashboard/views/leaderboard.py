@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from flopwatch.text import short
-from flopwatch.views import field
-from flopwatch.views.catalogue import Scope
+from flopwatch.core.text import short
+from flopwatch.report.views import field
+from flopwatch.report.views.catalogue import Scope
 
 from .. import widgets
 
@@ -14,7 +14,7 @@ ALL = "All"
 def show(scope: Scope) -> None:
     present = set(scope.values("machine"))
     machines = [name for name in scope.series["machine"][scope.series["timed"]].unique() if name in present]
-    if not (scope.history.is_native and machines):
+    if not (scope.history.has_records and machines):
         st.info("A leaderboard needs cases that `flopwatch run` has timed on a GPU.")
         return
     first, second, third = st.columns([2, 1, 3])
@@ -26,7 +26,9 @@ def show(scope: Scope) -> None:
     with third:
         operation = widgets.choice("Operation", "operation", [ALL, *table["Operation"].unique()])
     widgets.table(table if operation == ALL else table[table["Operation"] == operation], "leaderboard")
-    st.caption("Ranked by sustained time, which is good to a few percent. Every contender passed the case's check.")
+    st.caption(
+        "Ranked by sustained time, which is good to a few percent. Every kernel and baseline passed the case's check."
+    )
     points, spec = field.roofline(scope, machine)
     if len(points):
         st.subheader("Roofline")

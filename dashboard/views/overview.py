@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from flopwatch.changes import Notice, by_commit
-from flopwatch.text import counted, markdown, short
-from flopwatch.views import overview
-from flopwatch.views.catalogue import Scope
+from flopwatch.core.text import counted, markdown, short
+from flopwatch.history.changes import Notice, by_commit
+from flopwatch.report.views import overview
+from flopwatch.report.views.catalogue import Scope
 
 from .. import widgets
 
@@ -43,6 +43,7 @@ def show(scope: Scope) -> None:
         st.caption(f"The {overview.HEAT_ROWS} that lost most, over the last {overview.HEAT_COLUMNS} versions at most.")
         widgets.chart(*heat_map)
     _notices(scope, "Not timed, but the code looks worse", [notice for notice in notices if notice.kind == "suspect"])
+    _notices(scope, "Other metrics that got worse", [notice for notice in notices if notice.kind == "worse"])
     _notices(scope, "Series that stopped", [notice for notice in notices if notice.kind == "stopped"])
 
 

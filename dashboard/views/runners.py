@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from flopwatch.views import health
-from flopwatch.views.catalogue import Scope
+from flopwatch.report.views import health
+from flopwatch.report.views.catalogue import Scope
 
 from .. import widgets
 

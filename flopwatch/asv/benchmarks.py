@@ -7,19 +7,19 @@ from typing import Any
 
 from asv_runner.benchmarks.mark import SkipNotImplemented
 
-from ..measure.goal import History
+from ..build.bundle import load_bundle
+from ..measure.goal import ForRecord
 from ..pipeline import Pipeline
-from ..pipeline.builds import load_bundle
-from ..project import Project
-from ..store.asv_format import BENCHMARK_VERSION, by_benchmark
+from ..pipeline.project import Project
+from .format import BENCHMARK_VERSION, by_benchmark
 from .plan import Plan, current_plan
+from .view import refresh_view
 
 # flopwatch ends a step that hangs, so asv need not.
 TIMEOUT_SECONDS = 3600
 
 
-def benchmark_classes() -> dict[str, type]:
-    """Put these into the globals of a module in asv's `benchmark_dir`."""
+def classes_of_plan() -> dict[str, type]:
     plan = current_plan()
     groups = by_benchmark(case.name for case in plan.cases)
     return {name.replace(".", "_"): _benchmark_class(plan, name, cases) for name, cases in groups.items()}
@@ -39,7 +39,7 @@ def measure(plan: Plan, name: str) -> list[float]:
     case = next(case for case in plan.cases if case.name == name)
     if plan.target not in case.targets:
         raise SkipNotImplemented(f"It needs {' or '.join(case.targets)}.")
-    with contextlib.chdir(plan.folder), Pipeline(jobs=1) as pipeline:
+    with contextlib.chdir(plan.folder), Pipeline() as pipeline:
         project = Project(results=plan.results, targets=[plan.target])
         selection = replace(project.selection([name], [plan.config]), exact=True)
         specs = [plan.triton] if plan.triton else []
@@ -47,8 +47,10 @@ def measure(plan: Plan, name: str) -> list[float]:
             builds = load_bundle(Path(plan.bundle), selection, specs)[-1:]
         else:
             builds = pipeline.build(selection, project.tritons(specs), [case])
-        run = pipeline.record(builds, project.store, "asv") if plan.results else pipeline.evaluate(builds, History())
-    result, samples = run.findings[0].result, run.findings[0].samples
+        run = pipeline.record(builds, project.store, "asv") if plan.results else pipeline.evaluate(builds, ForRecord())
+    if plan.results:
+        refresh_view(project.store)
+    result, samples = run.sampled[0].result, run.sampled[0].samples
     if result.status in ("wrong", "failed"):
         raise RuntimeError(f"{name} is {result.status}. {result.reason}")
     if samples is None:

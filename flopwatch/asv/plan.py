@@ -7,9 +7,9 @@ import msgspec
 
 from ..build.artifact import CaseInfo
 from ..build.bundle import read_bundle
+from ..core.schema import BASE_CONFIG
 from ..pipeline import Pipeline
-from ..project import Project
-from ..schema import BASE_CONFIG
+from ..pipeline.project import Project
 
 PLAN_VARIABLE = "FLOPWATCH_ASV_PLAN"
 BUNDLE_VARIABLE = "FLOPWATCH_BUNDLE"
@@ -34,13 +34,13 @@ def bundle_path() -> Path | None:
 
 def make_plan(project: Project) -> Plan:
     selection, bundle = project.selection(), bundle_path()
-    with Pipeline(jobs=1) as pipeline:
+    with Pipeline() as pipeline:
         target = pipeline.targets(selection)[0].name
         if bundle:
-            entries = read_bundle(bundle, unpack=False)
-            if entries and all(entry.target != target for entry in entries):
-                target = entries[0].target
-            cases = list({entry.case.name: entry.case for entry in entries if entry.target == target}.values())
+            bundled = read_bundle(bundle, unpack=False)
+            if bundled and all(built.target != target for built in bundled):
+                target = bundled[0].target
+            cases = list({built.case.name: built.case for built in bundled if built.target == target}.values())
         else:
             cases = pipeline.cases(selection)
     return Plan(str(Path.cwd()), str(project.store.path.absolute()), str(bundle) if bundle else None, target, cases)

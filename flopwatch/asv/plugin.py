@@ -16,14 +16,15 @@ from asv.console import log
 from asv.environment import Environment
 from asv.machine import Machine
 
-from ..errors import UserError
-from ..files import write_atomically
+from ..core.errors import UserError
+from ..core.files import write_atomically
+from ..core.schema import BASE_CONFIG
 from ..pipeline import Pipeline
-from ..project import Project
-from ..schema import BASE_CONFIG
-from ..store import asv_format, asv_view
-from .history import TritonHistory
+from ..pipeline.project import Project
+from .format import environment_name, machine_params
 from .plan import PLAN_VARIABLE, Plan, bundle_path, make_plan
+from .repository import TritonHistory
+from .view import VIEW, refresh_view
 
 CONFIG_VARIABLE = "FLOPWATCH_CONFIG"
 
@@ -45,7 +46,7 @@ class TritonEnvironment(Environment):
 
     @property
     def name(self) -> str:
-        return asv_format.environment_name(self.config)
+        return environment_name(self.config)
 
     @property
     def installed_commit_hash(self) -> None:
@@ -88,15 +89,15 @@ def setup() -> None:
 def _with_fresh_view(command: Callable[..., Any], conf: Config, args: Namespace, **options: Any) -> Any:
     """asv's files are a view of the records, before any command and after it."""
     view = Path(conf.results_dir)
-    if view.name != asv_view.VIEW:
+    if view.name != VIEW:
         raise UserError('In asv.conf.json, set results_dir to the folder asv inside the results, as in "results/asv".')
     TritonHistory.project = project = Project(results=view.parent)
     TritonEnvironment.stores_results = not getattr(args, "dry_run", False)
-    asv_view.refresh(project.store)
+    refresh_view(project.store)
     try:
         return command(conf, args, **options)
     finally:
-        asv_view.refresh(project.store)
+        refresh_view(project.store)
 
 
 def _this_machine(load: Callable[..., Machine], machine_name: str | None = None, **_: Any) -> Machine:
@@ -104,7 +105,7 @@ def _this_machine(load: Callable[..., Machine], machine_name: str | None = None,
     for host in (None, machine_name):
         os.environ.update({"FLOPWATCH_MACHINE": host} if host else {})
         with Pipeline() as pipeline:
-            params = asv_format.machine_params(pipeline.machine)
+            params = machine_params(pipeline.machine)
         if machine_name in (None, params["machine"]):
             break
     machine = Machine()

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from ..case import Case
-from ..files import digest_of
-from ..schema import Signals, Status
+from ..core.files import digest_of
+from ..core.schema import Signals, Status
 from .recipe import Binary, Launch, Recipe
 
 
@@ -40,6 +40,7 @@ class Code(msgspec.Struct, frozen=True):
     weight: float
     # Its matrix instructions round fp32 inputs to 10 bits.
     tf32: bool = False
+    unknown_instructions: tuple[str, ...] = ()
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -65,6 +66,8 @@ class Artifact(msgspec.Struct, frozen=True):
     # By machine hash.
     code: dict[str, Code] = {}
     source_hash: str | None = None
+    # By the names that metrics.py declares.
+    metrics: dict[str, float] = {}
 
     @property
     def native(self) -> bool:
@@ -73,6 +76,10 @@ class Artifact(msgspec.Struct, frozen=True):
     @property
     def tf32(self) -> bool:
         return any(code.tf32 for code in self.code.values())
+
+    @property
+    def unknown_instructions(self) -> tuple[str, ...]:
+        return tuple(sorted({name for code in self.code.values() for name in code.unknown_instructions}))
 
     def main_launch(self, picks: tuple[int, ...] = ()) -> Launch | None:
         """The launch with the most work, in the configurations picked."""

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import torch
 
-from ..tensors import POISON, storage_bytes, tensors_in
+from ..suites.tensors import POISON, storage_bytes, tensors_in
 from . import operands
 from .recipe import Allocate, Argument, Launch, Recipe, Scalar, Scratch, TensorMap, TorchOp, View
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import cache
 from ..build.recipe import Launch, Recipe
 from ..build.replay import Kernel, Replay, Value
-from ..emulator import Dispatch, Fault, Memory, Program, Undecided
-from ..emulator.memory import Region
-from ..tensors import POISON, storage_bytes
+from ..core import cache
+from ..suites.tensors import POISON, storage_bytes
+from .emulator import Dispatch, Fault, Memory, Program, Undecided
+from .emulator.memory import Region
 from .outcome import OUT_OF_TIME, Check
 
 # A sample is as many workgroups as fit in this many instructions, about five seconds. It does not depend on the clock.

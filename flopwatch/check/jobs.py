@@ -7,23 +7,24 @@ import msgspec
 import torch
 
 from ..build.artifact import Artifact
+from ..build.recorder import jobs as recorder
 from ..build.recorder.absent_gpu import Relocate
-from ..build.recorder.jobs import imitate_for_import, warm_up
-from ..suite import load_cases_anyhow
+from ..suites.loading import load_cases_anyhow
+from ..suites.tensors import seeded_inputs, tensors_in
 from ..targets import Target
-from ..tensors import seeded_inputs, tensors_in
 from .emulated import check_emulated
 from .outcome import Check
 from .reference import expected_outputs
 from .tolerance import mismatch
 
-# Workers warm up through this module, so that no fork imports the emulator again.
-__all__ = ["emulate", "warm_up"]
+
+def warm_up() -> None:
+    recorder.warm_up()
 
 
 def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_seconds: float) -> Check:
     deadline = time.monotonic() + budget_seconds
-    imitate_for_import(target)
+    recorder.imitate_for_import(target)
     with Relocate("cpu"):
         if (case := load_cases_anyhow(suite).get(name)) is None:
             raise LookupError(f"The suite {suite.name} has no such case. Name the right one with --suite.")

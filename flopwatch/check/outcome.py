@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from ..schema import Status
+from ..core.schema import Status
 
 OUT_OF_TIME = "Not checked: the emulator ran out of time. Give the case small_inputs, or raise --check-seconds."
 

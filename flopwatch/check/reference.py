@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..case import Case
-from ..tensors import tensors_in
+from ..suites.tensors import tensors_in
 
 
 def expected_outputs(case: Case, inputs: Sequence[Any]) -> list[torch.Tensor]:

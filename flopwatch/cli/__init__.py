@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import Exit, UserError, log
+from ..core.errors import Exit, UserError, log
 from . import cache, history, nightly, publish, run, verdicts
 
 app = typer.Typer(
@@ -59,7 +59,7 @@ class _Notes(logging.Handler):
 
 
 def _say(text: str) -> None:
-    from ..text import printable
+    from ..core.text import printable
 
     print(printable(text), file=sys.stderr)
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import UserError
+from ..core.errors import UserError
 from .options import AsJson
 
 if TYPE_CHECKING:
-    from ..pruning import Item
+    from ..core.pruning import Item
 
 app = typer.Typer()
 
@@ -24,8 +24,8 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from .. import cache
-    from ..pruning import contents, format_size
+    from ..core import cache
+    from ..core.pruning import contents, format_size
 
     items = contents()
     kinds = _by_kind(items)
@@ -59,7 +59,7 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Remove entries from the cache. A Triton that a running flopwatch uses stays."""
-    from .. import pruning
+    from ..core import pruning
 
     if older_than is None and max_size is None and not everything:
         raise UserError("Say what to remove: --older-than DAYS, --max-size SIZE or --all.")

@@ -10,8 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..errors import log
-from ..text import printable
+from ..core.errors import log
+from ..core.text import printable
 
 # A log or a pipe has no width, and a case's name is of no use in pieces.
 PIPE_WIDTH = 400
@@ -51,11 +51,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 @contextmanager
-def progress(title: str, steps: int) -> Iterator[Callable[[], None]]:
+def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        log.info("%s (%d).", title, steps)
+        log.info("%s (%d).", title, total)
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=steps)
+        task = bar.add_task(title, total=total)
         yield lambda: bar.advance(task)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import UserError, log
+from ..core.errors import UserError, log
 from . import options as o
 
 if TYPE_CHECKING:
-    from ..project import Project
+    from ..pipeline.project import Project
 
 
-class Action(StrEnum):
+class Verb(StrEnum):
     LIST = "list"
     ACCEPT = "accept"
     REOPEN = "reopen"
@@ -39,21 +39,21 @@ def changes(
     as_json: o.AsJson = False,
 ) -> None:
     """Find the steps and the creep in a history, and say what changed."""
-    from ..changes import analyse
-    from ..project import Project
-    from ..triage import Triage
+    from ..history.changes import analyse
+    from ..pipeline.project import Project
+    from ..store.triage import Triage
     from .show_changes import narrowed, open_history, show_changes
 
     project = Project(results=results, floor=floor)
     path = source or project.store.path
     history = open_history(path)
     triage = Triage(*([path] if path.is_dir() else []), *([project.store.path] if results or path.is_file() else []))
-    report = narrowed(analyse(history, triage, project.floor), history, patterns, targets, configs)
+    report = narrowed(analyse(history, triage, project.settings.valid_floor), history, patterns, targets, configs)
     raise typer.Exit(show_changes(history, report, as_json, everything))
 
 
 def triage(
-    action: Annotated[Action, typer.Argument(case_sensitive=False, help="What to do.")] = Action.LIST,
+    action: Annotated[Verb, typer.Argument(case_sensitive=False, help="What to do.")] = Verb.LIST,
     series: Annotated[
         str, typer.Argument(help="A series, a case, or the start of its name up to a '/'.", show_default="all")
     ] = "",
@@ -71,37 +71,37 @@ def triage(
     """Accept, reopen, annotate or link a change. An accepted change stops alerting. Commit what it writes."""
     import msgspec
 
-    from ..project import Project
-    from ..triage import Triage
+    from ..pipeline.project import Project
+    from ..store.triage import Triage
     from .console import print_json, print_table
 
     project = Project(results=results)
-    decisions = Triage(project.store.path)
-    if action is not Action.LIST:
+    triaged = Triage(project.store.path)
+    if action is not Verb.LIST:
         place = at or _only_open_place(project, series)
-        if url or action is Action.LINK:
-            log.info("Wrote %s.", decisions.add("link", series, place, url))
-        if note or action is not Action.LINK:
-            kind: Any = "note" if action is Action.LINK else action.value
-            log.info("Wrote %s.", decisions.add(kind, series, place, note))
+        if url or action is Verb.LINK:
+            log.info("Wrote %s.", triaged.add("link", series, place, url))
+        if note or action is not Verb.LINK:
+            kind: Any = "note" if action is Verb.LINK else action.value
+            log.info("Wrote %s.", triaged.add(kind, series, place, note))
     if as_json:
-        print_json(msgspec.to_builtins(decisions.entries))
-    elif action is Action.LIST:
+        print_json(msgspec.to_builtins(triaged.decisions))
+    elif action is Verb.LIST:
         rows = (
-            [f"{e.time:%Y-%m-%d}", e.author, e.action, e.series or "(all)", e.at, e.text] for e in decisions.entries
+            [f"{e.time:%Y-%m-%d}", e.author, e.action, e.series or "(all)", e.at, e.text] for e in triaged.decisions
         )
-        print_table(["Date", "Who", "Action", "Series", "At", "Note"], rows)
-        if not decisions.entries:
+        print_table(["Date", "Who", "Verb", "Series", "At", "Note"], rows)
+        if not triaged.decisions:
             log.info("Nothing has been triaged in %s. `flopwatch changes` lists what could be.", project.store.path)
 
 
 def _only_open_place(project: "Project", series: str) -> str:
-    from ..changes import Change, Notice, analyse
-    from ..text import short
-    from ..triage import Triage, names_match
+    from ..core.text import short
+    from ..history.changes import Change, Notice, analyse
+    from ..store.triage import Triage, names_match
     from .show_changes import open_history
 
-    report = analyse(open_history(project.store.path), Triage(project.store.path), project.floor)
+    report = analyse(open_history(project.store.path), Triage(project.store.path), project.settings.valid_floor)
     troubles: list[Change | Notice] = [
         *report.open_losses,
         *(notice for notice in report.notices if not notice.accepted),

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ..errors import Exit, UserError
+from ..core.errors import Exit, UserError
 from . import options as o
 
 
-class Step(StrEnum):
+class Phase(StrEnum):
     ALL = "all"
     PULL = "pull"
     BUILD = "build"
@@ -20,7 +20,7 @@ class Step(StrEnum):
 
 
 def nightly(
-    step: Annotated[Step, typer.Argument(case_sensitive=False, help="One step alone, for a workflow.")] = Step.ALL,
+    phase: Annotated[Phase, typer.Argument(case_sensitive=False, help="One phase alone, for a workflow.")] = Phase.ALL,
     out: Annotated[
         Path | None, typer.Option(metavar="PATH", help="The bundle of `build`, or the folder of `outbox`.")
     ] = None,
@@ -45,12 +45,13 @@ def nightly(
     dask: o.Dask = None,
 ) -> None:
     """Follow Triton's head for one night: run, publish, bisect what got worse, and report. See docs/nightly.md."""
+    from ..build.bundle import save_bundle
+    from ..core.settings import load_settings, overridden
     from ..nightly.night import Night
-    from ..pipeline.builds import save_bundle
-    from ..project import Project, overridden
+    from ..pipeline.project import Project
     from .session import open_pipeline
 
-    settings = Project().settings
+    settings = load_settings()
     own = overridden(
         settings.nightly,
         remote=remote,
@@ -70,33 +71,33 @@ def nightly(
         nightly=own,
     )
     night = Night(project)
-    if step in (Step.BUILD, Step.OUTBOX) and out is None:
-        raise UserError(f"`flopwatch nightly {step}` needs --out, to say where to write.")
-    if step in (Step.ALL, Step.BUILD, Step.BISECT):
+    if phase in (Phase.BUILD, Phase.OUTBOX) and out is None:
+        raise UserError(f"`flopwatch nightly {phase}` needs --out, to say where to write.")
+    if phase in (Phase.ALL, Phase.BUILD, Phase.BISECT):
         with open_pipeline(jobs, timeout, dask=dask, project=project) as pipeline:
-            if step is Step.ALL:
+            if phase is Phase.ALL:
                 raise typer.Exit(night.whole(pipeline, backfill))
-            if step is Step.BUILD and out:
+            if phase is Phase.BUILD and out:
                 save_bundle(out, night.build(pipeline, backfill))
             else:
                 night.bisect(pipeline)
-    elif step is Step.OUTBOX and out:
+    elif phase is Phase.OUTBOX and out:
         night.outbox(out)
     else:
         night.pull()
-        raise typer.Exit(Exit.PROBLEM if step is Step.REPORT and night.report() else Exit.FINE)
+        raise typer.Exit(Exit.PROBLEM if phase is Phase.REPORT and night.report() else Exit.FINE)
 
 
 def doctor(as_json: o.AsJson = False, results: o.IgnoredResults = None) -> None:
     """Check that this machine is fit to be a runner, and say how to mend what is not."""
-    from ..doctor import examine
+    from ..nightly.doctor import examine
     from .console import print_json, print_table, say
 
-    findings = examine()
+    diagnoses = examine()
     if as_json:
-        print_json([finding._asdict() for finding in findings])
+        print_json([diagnosis._asdict() for diagnosis in diagnoses])
     else:
-        print_table(["Check", "Status", "Found"], (finding[:3] for finding in findings))
-        for finding in (finding for finding in findings if finding.remedy):
-            say(f"\n{finding.check}: {finding.remedy}")
-    raise typer.Exit(Exit.PROBLEM if any(finding.status == "fault" for finding in findings) else Exit.FINE)
+        print_table(["Check", "Status", "Found"], (diagnosis[:3] for diagnosis in diagnoses))
+        for diagnosis in (diagnosis for diagnosis in diagnoses if diagnosis.remedy):
+            say(f"\n{diagnosis.check}: {diagnosis.remedy}")
+    raise typer.Exit(Exit.PROBLEM if any(diagnosis.status == "fault" for diagnosis in diagnoses) else Exit.FINE)

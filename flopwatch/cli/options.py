@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..schema import Metric
+from ..core.schema import Figure
+from ..targets import DEFAULT_TARGET, TARGETS
 
 _WHAT, _TRITON, _HOW, _VERDICT = "What to run", "Which Triton", "How to run it", "How to judge"
 
@@ -33,8 +34,8 @@ Targets = Annotated[
     typer.Option(
         "--target",
         metavar="NAME",
-        help="gfx950, gfx942 or sm90. Repeatable.",
-        show_default="the GPU present, else gfx950",
+        help=f"One of {', '.join(TARGETS)}. Repeatable.",
+        show_default=f"the GPU present, else {DEFAULT_TARGET}",
         rich_help_panel=_WHAT,
     ),
 ]
@@ -123,8 +124,8 @@ Floor = Annotated[
         rich_help_panel=_VERDICT,
     ),
 ]
-ByMetric = Annotated[
-    Metric, typer.Option("--metric", case_sensitive=False, help="The figure to judge by.", rich_help_panel=_VERDICT)
+ByFigure = Annotated[
+    Figure, typer.Option("--metric", case_sensitive=False, help="The figure to judge by.", rich_help_panel=_VERDICT)
 ]
 Budget = Annotated[
     float | None,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import log
+from ..core.errors import log
 
 Folders = Annotated[
     list[Path] | None,
@@ -38,14 +38,14 @@ def export(
     url: Annotated[str, typer.Option("--url", metavar="URL", help="Where it will be served, for the feed.")] = "",
 ) -> None:
     """Write the overview and the history as a static site, with badges and an Atom feed."""
-    from ..export import export as write_site
-    from ..project import Project
-    from ..text import counted
-    from ..triage import Triage
-    from ..views.catalogue import whole_scope
+    from ..core.text import counted
+    from ..pipeline.project import Project
+    from ..report.site import export as write_site
+    from ..report.views.catalogue import whole_scope
+    from ..store.triage import Triage
     from .show_changes import open_history
 
     project = Project()
     paths = results or [project.store.path]
-    count = write_site(whole_scope(open_history(*paths), Triage(*paths), project.floor), folder, url)
+    count = write_site(whole_scope(open_history(*paths), Triage(*paths), project.settings.valid_floor), folder, url)
     log.info("Wrote %s, with %s.", folder / "index.html", counted(count, "series"))

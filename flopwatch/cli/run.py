@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import log
+from ..core.errors import log
 from . import options as o
 
 
@@ -18,7 +18,7 @@ def list_cases(
     as_json: o.AsJson = False,
 ) -> None:
     """List the cases of a suite, and the targets that each is for."""
-    from ..project import Project
+    from ..pipeline.project import Project
     from .console import print_json, print_table
     from .session import open_pipeline
 
@@ -53,8 +53,8 @@ def build(
     as_json: o.AsJson = False,
 ) -> None:
     """Compile cases for a GPU that need not be present. Nothing is checked, timed or stored."""
-    from ..pipeline.builds import save_bundle
-    from ..project import Project
+    from ..build.bundle import save_bundle
+    from ..pipeline.project import Project
     from .session import open_pipeline
     from .show_results import show_results
 
@@ -88,7 +88,8 @@ def run(
     as_json: o.AsJson = False,
 ) -> None:
     """Build and check cases, time them where their GPU is present, and store a record."""
-    from ..project import Project
+    from ..asv.view import refresh_view
+    from ..pipeline.project import Project
     from .session import open_pipeline
     from .show_results import show_results
 
@@ -100,6 +101,7 @@ def run(
         store.check_accepts(pipeline.machine)
         builds = project.builds(pipeline, selection, specs, bundle)
         done = pipeline.record(builds, store)
+    refresh_view(store)
     status = show_results(done.results, as_json)
     for target in dict.fromkeys(build.target for build in builds if build.target != done.machine.target):
         log.info("Nothing was timed for %s: there is no such GPU here.", target)

@@ -1,10 +1,15 @@
 """Opens a pipeline as the options ask."""
 
-from ..cluster import Cluster
-from ..measure.goal import DEFAULT_BUDGETS, Decision
-from ..pipeline.pipeline import DEFAULT_CHECK_SECONDS, DEFAULT_TIMEOUT, Pipeline
-from ..project import Project, positive_seconds
-from ..schema import Metric
+import math
+
+from ..compare.goal import DEFAULT_BUDGETS, ForVerdict
+from ..core.errors import UserError
+from ..core.schema import Figure
+from ..pipeline.executors.dask import DaskExecutor
+from ..pipeline.executors.executor import Limits
+from ..pipeline.executors.local import LocalExecutor
+from ..pipeline.pipeline import Pipeline
+from ..pipeline.project import Project
 from .console import progress
 
 
@@ -15,10 +20,23 @@ def open_pipeline(
     dask: str | None = None,
     project: Project | None = None,
 ) -> Pipeline:
-    timeout = positive_seconds(timeout, "--timeout", DEFAULT_TIMEOUT)
-    options = jobs, timeout, positive_seconds(check_seconds, "--check-seconds", DEFAULT_CHECK_SECONDS), progress
-    return Cluster(dask, project or Project(), *options) if dask else Pipeline(*options)
+    limits = Limits(
+        jobs,
+        _seconds(timeout, "--timeout", Limits.timeout),
+        _seconds(check_seconds, "--check-seconds", Limits.check_seconds),
+    )
+    executor = DaskExecutor(dask, limits, (project or Project()).settings) if dask else LocalExecutor(limits)
+    return Pipeline(executor, progress)
 
 
-def decision_of(project: Project, metric: Metric, budget: float | None) -> Decision:
-    return Decision(metric, project.floor, budget_seconds=positive_seconds(budget, "--budget", DEFAULT_BUDGETS[metric]))
+def goal_of(project: Project, metric: Figure, budget: float | None) -> ForVerdict:
+    return ForVerdict(
+        metric, project.settings.valid_floor, budget_seconds=_seconds(budget, "--budget", DEFAULT_BUDGETS[metric])
+    )
+
+
+def _seconds(value: float | None, option: str, default: float) -> float:
+    # Waits are counted in milliseconds that must fit 31 bits.
+    if value is not None and not (math.isfinite(value) and 0 < value <= 1e6):
+        raise UserError(f"{option} takes a number of seconds, above 0 and up to a million, not {value:g}.")
+    return default if value is None else value

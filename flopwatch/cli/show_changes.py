@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from ..changes import Change, Report, by_commit, explain
-from ..errors import Exit, UserError, log
+from ..core.errors import Exit, UserError, log
+from ..core.text import counted, percent, percent_range, short
 from ..history import History, load_history
+from ..history.changes import Change, Report, by_commit, explain
 from ..targets import target_named
-from ..text import counted, percent, percent_range, short
 from .console import print_json, print_table, say
 
 EXPLAINED_GROUPS = 20
@@ -64,7 +64,7 @@ def show_changes(history: History, report: Report, as_json: bool, everything: bo
         others = len(report.changes) - len(report.open_losses)
         rest = f" --all also shows {others:,} gains and settled losses." if others and not everything else ""
         say(f"Open losses: {len(report.open_losses):,}, in {counted(len(history.spans), 'series')}.{rest}", "bold")
-    return report.status(history.is_native)
+    return report.status(history.has_records)
 
 
 def _as_json(change: Change) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from ..errors import Exit
-from ..schema import BASE_CONFIG, Result
-from ..text import counted, duration, short
+from ..core.errors import Exit
+from ..core.metrics import METRICS, kept_in
+from ..core.schema import BASE_CONFIG, Result
+from ..core.text import counted, duration, short
 from .console import print_json, print_table, say
 
 MARKS = {
@@ -19,6 +20,8 @@ MARKS = {
     "other_device": "It was built for another card's answers, such as its number of processors. Build it here.",
 }
 NAMES_PER_NOTE = 4
+# Shown for what was not timed, whose row has the room.
+TABULATED = [metric for metric in METRICS.values() if metric.heading]
 
 
 def show_results(results: Sequence[Result], as_json: bool) -> Exit:
@@ -33,9 +36,10 @@ def _as_json(result: Result) -> dict[str, Any]:
     names = (
         *("case", "target", "triton", "config", "status", "reason", "checked", "code_hash", "signals"),
         *("seconds", "tflops", "baseline_tflops", "gb_per_second", "coverage", "native", "tuned", "marks"),
-        *("timing", "baselines", "previous", "gpu_seconds"),
+        *("timing", "baselines", "gpu_seconds", "unknown_instructions"),
     )
-    return msgspec.to_builtins({name: getattr(result, name) for name in names})
+    fields = {name: getattr(result, name) for name in names} | {"previous": result.vs_last_run}
+    return msgspec.to_builtins(fields | {metric.name: metric.of(result) for metric in kept_in("metrics")})
 
 
 def _print(results: Sequence[Result]) -> None:
@@ -43,7 +47,7 @@ def _print(results: Sequence[Result]) -> None:
     for target in dict.fromkeys(result.target for result in rows):
         say(target, "bold")
         header = ["Case", "Triton", "Config", "Status", "Checked", ">Time", ">TFLOPS", ">GB/s", ">Of baseline"]
-        header += [">Registers", ">Spills"]
+        header += [f">{metric.heading}" for metric in TABULATED]
         print_table(header, (_row(result) for result in rows if result.target == target))
         say()
     notes = defaultdict(list)
@@ -60,7 +64,7 @@ def _print(results: Sequence[Result]) -> None:
 
 def _row(result: Result) -> list[Any]:
     vendor = result.baselines[0].timing if result.baselines else None
-    signals = None if result.timing else result.signals
+    values = [None if result.timing else metric.of(result) for metric in TABULATED]
     return [
         result.case,
         short(result.triton),
@@ -71,11 +75,10 @@ def _row(result: Result) -> list[Any]:
         result.tflops and f"{result.tflops:.1f}",
         result.gb_per_second and f"{result.gb_per_second:.0f}",
         f"{vendor.paired_seconds / result.timing.paired_seconds:.3f}" if vendor and result.timing else None,
-        signals and signals.registers,
-        signals and signals.spills,
+        *(None if value is None else metric.format(value) for metric, value in zip(TABULATED, values, strict=True)),
     ]
 
 
 def _notes(result: Result) -> list[str]:
     absent = [f"The baseline {each.name} was not timed. {each.reason}" for each in result.baselines if each.reason]
-    return [*filter(None, [result.reason]), *absent, *(MARKS[mark] for mark in result.marks)]
+    return [*filter(None, [result.reason, result.doubt_of_signals]), *absent, *(MARKS[mark] for mark in result.marks)]

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import Exit
-from ..files import write_atomically
-from ..judge.reports import QUIET, as_junit, label, sentences
-from ..judge.verdict import Judgement, exit_status, tally, worst_first
-from ..schema import BASE_CONFIG
-from ..text import percent, percent_range
+from ..compare.verdict import Judgement, exit_status, tally, worst_first
+from ..core.errors import Exit
+from ..core.files import write_atomically
+from ..core.schema import BASE_CONFIG
+from ..core.text import percent, percent_range
+from ..report.verdicts import as_junit, label, sentences
 from .console import print_json, print_table, say
 
 BRIEF_DIFFS = 3
@@ -23,7 +23,7 @@ def show_verdicts(judgements: Sequence[Judgement], sides: str, as_json: bool, wh
     ordered = worst_first(judgements)
     print_table(["Case", "Target", "Config", "Verdict", ">Throughput", "99% interval"], map(_row, ordered))
     for rank, judgement in enumerate(ordered):
-        if judgement.verdict not in QUIET or (whole_diffs and judgement.loops):
+        if judgement.is_notable or (whole_diffs and judgement.loops):
             say(f"\n{label(judgement.result)}: {judgement.verdict}", "bold")
             for sentence in sentences(judgement):
                 say(f"  {sentence}")

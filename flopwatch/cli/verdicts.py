@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..schema import Metric
+from ..core.schema import Figure
 from . import options as o
 
 
@@ -23,7 +23,7 @@ def compare(
     build_command: o.BuildCommand = None,
     bundle: o.FromBundle = None,
     floor: o.Floor = None,
-    metric: o.ByMetric = Metric.PAIRED,
+    metric: o.ByFigure = Figure.PAIRED,
     budget: o.Budget = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
@@ -36,15 +36,15 @@ def compare(
     results: o.IgnoredResults = None,
 ) -> None:
     """Compare two Tritons side by side, and say why a case changed."""
-    from .. import compare as comparing
-    from ..judge.reports import as_markdown
-    from ..project import Project
-    from ..text import code, short
-    from .session import decision_of, open_pipeline
+    from ..compare import pairs as comparing
+    from ..core.text import code, short
+    from ..pipeline.project import Project
+    from ..report.verdicts import as_markdown
+    from .session import goal_of, open_pipeline
     from .show_verdicts import show_verdicts, write_reports
 
     project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
-    decision = decision_of(project, metric, budget)
+    goal = goal_of(project, metric, budget)
     selections = [
         project.selection(patterns, names, shard) for names in ([old_config] if old_config else configs, configs)
     ]
@@ -52,7 +52,7 @@ def compare(
         before, after = (
             project.builds(pipeline, s, [spec], bundle) for s, spec in zip(selections, (old, new), strict=True)
         )
-        judgements = comparing.compare(pipeline, comparing.paired(before, after, bool(old_config)), decision)
+        judgements = comparing.compare(pipeline, comparing.paired(before, after, bool(old_config)), goal)
     text = as_markdown(judgements, "The comparison", f"Triton {code(short(new))} against {code(short(old))}.")
     status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff)
     write_reports(judgements, text, markdown, junit)
@@ -71,7 +71,7 @@ def gate(
     build_command: o.BuildCommand = None,
     require_gpu: Annotated[bool, typer.Option("--require-gpu", help="An untimed change is inconclusive.")] = False,
     floor: o.Floor = None,
-    metric: o.ByMetric = Metric.PAIRED,
+    metric: o.ByFigure = Figure.PAIRED,
     budget: o.Budget = None,
     results: o.Results = None,
     jobs: o.Jobs = None,
@@ -84,22 +84,23 @@ def gate(
     as_json: o.AsJson = False,
 ) -> None:
     """Compare the working tree's suite with that of its merge base, and fail if a case got worse."""
-    from .. import gate as gating
-    from ..errors import log
-    from ..project import Project
-    from .session import decision_of, open_pipeline
+    from ..compare.gate import gate as gating
+    from ..core.errors import log
+    from ..pipeline.project import Project
+    from ..report.gate import ACCEPT_ADVICE, accept_commands, describe_sides, gate_markdown
+    from .session import goal_of, open_pipeline
     from .show_verdicts import show_verdicts, write_reports
 
     project = Project(
         suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor, results=results
     )
-    selection, decision = project.selection(patterns, configs, shard), decision_of(project, metric, budget)
+    selection, goal = project.selection(patterns, configs, shard), goal_of(project, metric, budget)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
-        done = gating.gate(pipeline, project, selection, base, decision, specs or (), require_gpu)
-    status = show_verdicts(done.judgements, done.sides, as_json, diff)
-    if commands := done.accept_commands():
-        log.info("%s\n  %s", gating.ACCEPT_ADVICE, "\n  ".join(commands))
-    write_reports(done.judgements, done.markdown(), markdown, junit)
+        done = gating.gate(pipeline, project, selection, base, goal, specs or (), require_gpu)
+    status = show_verdicts(done.judgements, describe_sides(done), as_json, diff)
+    if commands := accept_commands(done):
+        log.info("%s\n  %s", ACCEPT_ADVICE, "\n  ".join(commands))
+    write_reports(done.judgements, gate_markdown(done), markdown, junit)
     raise typer.Exit(status)
 
 
@@ -114,7 +115,7 @@ def bisect(
     build_command: o.BuildCommand = None,
     bundle: o.FromBundle = None,
     floor: o.Floor = None,
-    metric: o.ByMetric = Metric.PAIRED,
+    metric: o.ByFigure = Figure.PAIRED,
     budget: o.Budget = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
@@ -125,21 +126,24 @@ def bisect(
     results: o.IgnoredResults = None,
 ) -> None:
     """Find the first bad Triton release or commit, and write a report for an upstream issue."""
-    from ..bisect import report
-    from ..bisect.bisection import bisect_bundle, bisect_tritons
-    from ..project import Project
+    from ..compare.bisect.bisection import bisect_bundle, bisect_tritons
+    from ..pipeline.project import Project
+    from ..report import bisection as report
+    from ..report.commands import locating
     from .console import print_json, say
-    from .session import decision_of, open_pipeline
+    from .session import goal_of, open_pipeline
     from .show_verdicts import write_report
 
     project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
-    selection, decision = project.selection(patterns, configs), decision_of(project, metric, budget)
+    selection, goal = project.selection(patterns, configs), goal_of(project, metric, budget)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         if bundle:
-            done = bisect_bundle(pipeline, bundle, selection, good, bad, decision)
+            done = bisect_bundle(pipeline, bundle, selection, good, bad, goal)
         else:
-            done = bisect_tritons(pipeline, project, selection, good, bad, decision)
-    text = report.as_markdown(done, project.options() + (["--metric", metric] if metric is Metric.SUSTAINED else []))
+            done = bisect_tritons(pipeline, project, selection, good, bad, goal)
+    text = report.as_markdown(
+        done, locating(project.settings) + (["--metric", metric] if metric is Figure.SUSTAINED else [])
+    )
     if as_json:
         print_json(report.as_json(done))
     else:

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..errors import UserError
-from ..files import decode_text, digest
-from ..targets import MIB
+from ..core.errors import UserError
+from ..core.files import MIB, decode_text, digest
 from .table import History, frame
 
 MAX_BYTES = 512 * MIB

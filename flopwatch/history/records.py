@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from .. import cache
-from ..files import digest_of
-from ..schema import BASE_CONFIG, Machine, Previous, Record, Result, Timing, TritonInfo
-from ..store.asv_format import machine_name
+from ..core import cache
+from ..core.files import digest_of
+from ..core.metrics import kept_in
+from ..core.schema import BASE_CONFIG, Machine, PairedChange, Record, Result, Timing, TritonInfo
 from ..store.folder import Store
-from ..store.order import triton_order
-from .table import NUMBER_COLUMNS, SIGNALS, TEXT_COLUMNS, History, frame
+from ..store.names import machine_name
+from ..tritons.order import triton_order
+from .table import NUMBER_COLUMNS, TEXT_COLUMNS, History, frame
 
 INDEX_FORMAT = 1
 # The index is kept in pages of this many records, so that a new record rewrites only the last.
@@ -29,6 +31,10 @@ _SCHEMA = pa.schema(
     + [(name, pa.float64() if name in EXACT_COLUMNS else pa.float32()) for name in NUMBER_COLUMNS]
 )
 _UNTIMED = Timing(paired_seconds=np.nan)
+# Metric.of, in bulk: a long history has millions of values.
+_timing_metrics, _signals = (attrgetter(*(metric.name for metric in kept_in(place))) for place in ("timing", "signals"))
+_NO_SIGNALS = [None] * len(kept_in("signals"))
+_OTHER_METRICS = [metric.name for metric in kept_in("metrics")]
 
 
 class _Page(msgspec.Struct):
@@ -70,7 +76,7 @@ def read_records(folders: Sequence[Path]) -> History:
         {name: machine for page, _ in pages for name, machine in page.machines.items()},
         [problem for page, _ in pages for problem in page.damaged],
         stamp=digest_of(INDEX_FORMAT, stamps),
-        is_native=True,
+        has_records=True,
     )
 
 
@@ -120,20 +126,21 @@ def _row(result: Result, record: Record, machine: str, file: str) -> tuple[Any, 
     """In the order of the table's columns."""
     timing = result.timing if result.timing and result.status == "ok" else _UNTIMED
     vendor = (result.baselines and result.baselines[0].timing) or _UNTIMED
-    previous, preceding, signals = result.previous, result.preceding, result.signals
+    last_run, older = result.vs_last_run, result.vs_older_triton
     return (
         series_name(result.case, result.target, result.config, machine),
         *(result.case, result.target, result.config, machine, "seconds", file, result.triton, result.status),
         *(result.reason or "", result.checked or "", " ".join(result.marks), " ".join(timing.throttling)),
         *(result.source_hash or "", record.suite_revision or "", result.code_hash or ""),
-        *(previous.code_hash if previous else "", preceding.code_hash if preceding else ""),
+        *(last_run.code_hash if last_run else "", older.code_hash if older else ""),
         *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
         *(vendor.seconds, vendor.paired_seconds, result.flops, result.bytes_moved, result.tensor_bytes, result.floor),
-        *(timing.noise, timing.clock_mhz, timing.watts),
-        *([getattr(signals, name) for name in SIGNALS] if signals else [None] * len(SIGNALS)),
-        *(previous and previous.paired_seconds, *_edge(previous), *_edge(preceding)),
+        *(last_run and last_run.paired_seconds, *_edge(last_run), *_edge(older)),
+        *_timing_metrics(timing),
+        *(_signals(result.signals) if result.signals else _NO_SIGNALS),
+        *map(result.metrics.get, _OTHER_METRICS),
     )
 
 
-def _edge(other: Previous | None) -> tuple[float | None, ...]:
+def _edge(other: PairedChange | None) -> tuple[float | None, ...]:
     return (other.change, *other.interval) if other else (None, None, None)

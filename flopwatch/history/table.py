@@ -9,35 +9,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..judge.side import Side, sides
-from ..schema import Machine, TritonInfo
+from ..core.metrics import kept_in
+from ..core.schema import Machine, TritonInfo
 from ..store.folder import Store
+from ..store.side import Side, sides
 
-SIGNALS = (
-    *("registers", "spills", "shared_bytes", "loop_instructions", "loop_matrix_ops", "loop_spill_ops"),
-    *("loop_full_waits", "occupancy"),
-)
+# The binaries that a point was timed against.
+EDGES = ("last_run", "older_triton")
 TEXT_COLUMNS = (
     *("series", "case", "target", "config", "machine", "unit", "file", "commit", "status", "reason", "checked"),
-    *("marks", "throttling", "source_hash", "revision", "code_hash", "previous_hash", "preceding_hash"),
+    *("marks", "throttling", "source_hash", "revision", "code_hash", "last_run_hash", "older_triton_hash"),
 )
 # `value` is seconds, or another project's own unit; lower is better. `low` and `high` bound it.
 NUMBER_COLUMNS = (
-    *(
-        "time",
-        "value",
-        "low",
-        "high",
-        "paired",
-        "baseline",
-        "baseline_paired",
-        "flops",
-        "bytes_moved",
-        "tensor_bytes",
-        "floor",
-    ),
-    *("noise", "clock_mhz", "watts", *SIGNALS, "previous_paired"),
-    *(f"{edge}_{part}" for edge in ("previous", "preceding") for part in ("change", "low", "high")),
+    *("time", "value", "low", "high", "paired", "baseline", "baseline_paired"),
+    *("flops", "bytes_moved", "tensor_bytes", "floor", "last_run_paired"),
+    *(f"{edge}_{part}" for edge in EDGES for part in ("change", "low", "high")),
+    *(metric.name for place in ("timing", "signals", "metrics") for metric in kept_in(place)),
 )
 
 
@@ -54,7 +42,7 @@ class History:
     # Changes whenever a file that was read does.
     stamp: str = field(kw_only=True)
     # Of records, with the hashes and replays that other data lacks.
-    is_native: bool = False
+    has_records: bool = False
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -80,7 +68,7 @@ class History:
     def sides(self, rows: Sequence[int]) -> dict[int, Side]:
         """All that their records know about these points, with samples and hot loops. Each record is read once."""
         found: dict[int, Side] = {}
-        for file, points in self.points.iloc[list(rows) if self.is_native else []].groupby("file", observed=True):
+        for file, points in self.points.iloc[list(rows) if self.has_records else []].groupby("file", observed=True):
             store = Store(Path(str(file)).parents[2])
             if record := store.read_or_warn(Path(str(file))):
                 keys = points[["case", "target", "commit", "config"]].itertuples(index=False, name=None)

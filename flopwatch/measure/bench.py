@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..gpu.device import Gpu, Work
-from ..gpu.telemetry import Telemetry
-from ..tensors import tensors_in
+from ..suites.tensors import tensors_in
+from .gpu.device import Gpu, Work
+from .gpu.telemetry import Telemetry
 from .protocol import Layout, Session, Timed, Turn, layouts
 
 Inputs = tuple[Any, ...]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from ..gpu.telemetry import Conditions
-from ..stats import MIN_ROUNDS
+from .gpu.telemetry import Conditions
+from .stats import MIN_ROUNDS
 
 # Where a binary is loaded can move it by 0.4%, so each side is loaded this often and the copies take turns.
 COPIES = 4

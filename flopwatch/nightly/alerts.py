@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..files import digest_of
+from ..core.files import digest_of
+from ..core.text import code, markdown_table, printable, short
 from ..history import History
-from ..judge.reports import MAX_CHARS, MAX_ROWS
-from ..text import code, markdown_table, printable, short
+from ..report.verdicts import MAX_CHARS, MAX_ROWS
 from .culprits import Bisected, Trouble, bisection_of
 
 # A nightly runner whose last timing is older than this has missed tonight.

@@ -11,12 +11,12 @@ from pathlib import Path
 import git
 from filelock import FileLock
 
-from .. import cache
-from ..errors import UserError, shorten
-from ..files import digest_of
+from ..core import cache
+from ..core.errors import UserError, shorten
+from ..core.files import digest_of
+from ..core.text import without_password
 from ..store import disk
 from ..store.folder import MAX_SAMPLES_BYTES
-from ..text import without_password
 
 ATTEMPTS = 8
 # Nothing else travels, in either direction.

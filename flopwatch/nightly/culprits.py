@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..bisect import report as reports
-from ..bisect.bisection import bisect_tritons
-from ..changes import Report
-from ..compare import compare, paired
-from ..errors import UserError, log
-from ..files import digest_of
+from ..compare.bisect.bisection import bisect_tritons
+from ..compare.goal import ForVerdict
+from ..compare.pairs import compare, paired
+from ..core.errors import UserError, log
+from ..core.files import MIB, digest_of
+from ..core.text import percent, short
 from ..history import History
-from ..measure.goal import Decision
-from ..pipeline import Pipeline, Selection
-from ..project import Project
+from ..history.changes import Report
+from ..pipeline import Pipeline
+from ..pipeline.project import Project
+from ..report import bisection as reports
+from ..report.commands import locating
 from ..store import disk
-from ..text import percent, short
+from ..suites.selection import Selection
 
 BISECTION_FORMAT = 1
 
@@ -74,7 +76,7 @@ def bisection_of(trouble: Trouble, results: Path) -> Bisected | None:
     if not (path := trouble.path(results)).exists():
         return None
     try:
-        found = msgspec.json.decode(disk.read(path, results, disk.MIB), type=Bisected)
+        found = msgspec.json.decode(disk.read(path, results, MIB), type=Bisected)
     except (disk.Damaged, msgspec.DecodeError, UnicodeError) as error:
         log.warning("The bisection %s is skipped: %s", path, error)
         return None
@@ -99,22 +101,25 @@ def bisect_new(pipeline: Pipeline, project: Project, found: list[Trouble], limit
 
 def _bisect_worst(pipeline: Pipeline, project: Project, group: list[Trouble]) -> list[Trouble]:
     """Returns those that the culprit does not explain."""
-    worst, decision = group[0], Decision(floor=project.floor)
+    worst, goal = group[0], ForVerdict(floor=project.settings.valid_floor)
 
     def selecting(chosen: list[Trouble]) -> Selection:
         return replace(
             project.selection([each.case for each in chosen], [worst.config]), exact=True, targets=(worst.target,)
         )
 
-    done = bisect_tritons(pipeline, project, selecting([worst]), worst.good or "", worst.bad, decision)
+    done = bisect_tritons(pipeline, project, selecting([worst]), worst.good or "", worst.bad, goal)
     explained = {worst.case}
     if done.culprits and group[1:]:
-        step = done.culprits[0].step
+        boundary = done.culprits[0].boundary
         old, new = (
-            project.builds(pipeline, selecting(group[1:]), [spec]) for spec in (step.last_good, step.suspects[-1])
+            project.builds(pipeline, selecting(group[1:]), [spec])
+            for spec in (boundary.last_good, boundary.suspects[-1])
         )
-        explained |= {each.result.case for each in compare(pipeline, paired(old, new), decision) if each.is_problem}
-    data = msgspec.json.encode(Bisected(BISECTION_FORMAT, done.first_bad, reports.as_markdown(done, project.options())))
+        explained |= {each.result.case for each in compare(pipeline, paired(old, new), goal) if each.is_problem}
+    data = msgspec.json.encode(
+        Bisected(BISECTION_FORMAT, done.first_bad, reports.as_markdown(done, locating(project.settings)))
+    )
     for each in (each for each in group if each.case in explained):
         disk.write_once(each.path(project.store.path), project.store.path, data)
     return [each for each in group if each.case not in explained]

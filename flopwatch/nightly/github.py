@@ -8,7 +8,7 @@ from typing import Any
 
 import requests
 
-from ..errors import UserError, log, shorten
+from ..core.errors import UserError, log, shorten
 
 ATTEMPTS = 5
 REQUEST_SECONDS = 30

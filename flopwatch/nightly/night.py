@@ -1,4 +1,4 @@
-"""The steps of a night. Each can run alone, on its own machine, and any number of times."""
+"""The phases of a night. Each can run alone, on its own machine, and any number of times."""
 
 import os
 import shutil
@@ -6,15 +6,18 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from ..changes import analyse
-from ..errors import Exit, UserError, log
-from ..export import export
+from ..asv.view import refresh_view
+from ..build.builds import Build
+from ..core.errors import Exit, UserError, log
+from ..core.settings import load_settings
 from ..history import History, load_history
-from ..pipeline import Build, Pipeline
-from ..project import Project
+from ..history.changes import analyse
+from ..pipeline import Pipeline
+from ..pipeline.project import Project
+from ..report.site import export
+from ..report.views.catalogue import whole_scope
+from ..store.triage import Triage
 from ..targets import target_named
-from ..triage import Triage
-from ..views.catalogue import whole_scope
 from .alerts import Alert, culprit_alerts, runner_alerts
 from .branch import ResultsBranch
 from .culprits import Trouble, bisect_new, troubles
@@ -36,18 +39,18 @@ class Night:
         return ResultsBranch(self.settings.remote, self.settings.results_branch) if self.settings.remote else None
 
     def whole(self, pipeline: Pipeline, backfill: int = 0) -> Exit:
-        """A step that fails does not keep the later ones from saving and telling what there is."""
+        """A phase that fails does not keep the later ones from saving and telling what there is."""
         errors, alerts = [], []
-        steps: list[Callable[[], object]] = [
+        phases: list[Callable[[], object]] = [
             self.pull,
-            lambda: pipeline.record(self.build(pipeline, backfill), self.project.store),
+            lambda: self.run(pipeline, backfill),
             self.publish,
             lambda: self.bisect(pipeline),
             lambda: alerts.extend(self.report()),
         ]
-        for step in steps:
+        for phase in phases:
             try:
-                step()
+                phase()
             except UserError as error:
                 errors.append(str(error))
         if errors:
@@ -63,6 +66,10 @@ class Night:
         return pipeline.build(
             selection, tonights_tritons(self.project.provider, self._history(), self.settings.triton_branch, backfill)
         )
+
+    def run(self, pipeline: Pipeline, backfill: int = 0) -> None:
+        pipeline.record(self.build(pipeline, backfill), self.project.store)
+        refresh_view(self.project.store)
 
     def bisect(self, pipeline: Pipeline) -> None:
         bisect_new(pipeline, self.project, self._troubles(self._history()), self.settings.bisections)
@@ -89,7 +96,7 @@ class Night:
             log.warning("%s", alert.title)
         if self.settings.site:
             export(
-                whole_scope(history, self._triage(), self.project.floor),
+                whole_scope(history, self._triage(), self.project.settings.valid_floor),
                 Path(self.settings.site),
                 self.settings.site_url,
             )
@@ -111,7 +118,7 @@ class Night:
 
     def _triage(self) -> Triage:
         """What the gate accepted lies in the checkout's own results folder."""
-        return Triage(*dict.fromkeys([self.results, Project().store.path]))
+        return Triage(*dict.fromkeys([self.results, load_settings().results_folder]))
 
     def _troubles(self, history: History) -> list[Trouble]:
-        return troubles(history, analyse(history, self._triage(), self.project.floor))
+        return troubles(history, analyse(history, self._triage(), self.project.settings.valid_floor))

@@ -8,7 +8,8 @@ from typing import Any
 
 import requests
 
-from ..errors import UserError, log
+from ..core.errors import UserError, log
+from ..core.files import MIB
 from ..store import disk
 from .alerts import Alert
 from .github import REQUEST_SECONDS, GitHub, Unanswered
@@ -51,7 +52,7 @@ def post_news(url: str, alerts: Sequence[Alert], results: Path) -> None:
     news = {folder / f"{alert.key}.opened": ("opened", alert.title) for alert in alerts}
     current = {key for alert in alerts for key in (alert.key, *alert.former_keys)}
     for opened in (path for path in folder.glob("*.opened") if path.stem not in current):
-        news[opened.with_suffix(".closed")] = "closed", disk.read(opened, results, disk.MIB).decode(errors="replace")
+        news[opened.with_suffix(".closed")] = "closed", disk.read(opened, results, MIB).decode(errors="replace")
     for path, (event, title) in news.items():
         if not path.exists():
             _post(url, {"event": event, "title": title, "text": _for_chat(f"flopwatch {event}: {title}")})

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from packaging.version import Version
 
-from ..errors import log
+from ..core.errors import log
+from ..core.text import short
 from ..history import History
-from ..text import short
 from ..tritons import Provider, Triton, Unbuildable
 from ..tritons.provider import release_named
 

@@ -6,19 +6,19 @@ from typing import Any
 
 import msgspec
 
-from .. import cache
-from ..errors import log
-from ..files import digest_of
-from .results import Finding
+from ..core import cache
+from ..core.errors import log
+from ..core.files import digest_of
+from .results import SampledResult
 
-SHELF = "journal"
+JOURNAL_SECTION = "journal"
 # Older timings belong to another night.
 MAX_AGE_SECONDS = 12 * 3600
 
 
-class _Page(msgspec.Struct):
+class _Timed(msgspec.Struct):
     time: float
-    findings: list[Finding]
+    sampled: list[SampledResult]
 
 
 class Journal:
@@ -26,19 +26,19 @@ class Journal:
         self._scope = scope
         self._keys: list[str] = []
 
-    def once(self, what: Any, measure: Callable[[], list[Finding]]) -> list[Finding]:
+    def once(self, what: Any, measure: Callable[[], list[SampledResult]]) -> list[SampledResult]:
         key = digest_of(self._scope, what)
         self._keys.append(key)
-        page = cache.recall(SHELF, key, _Page)
+        page = cache.recall(JOURNAL_SECTION, key, _Timed)
         if page and 0 <= time.time() - page.time < MAX_AGE_SECONDS:
-            log.info("%s was timed before this run was interrupted.", page.findings[0].result.case)
-            return page.findings
-        findings = measure()
-        if any(finding.result.timing for finding in findings):
-            cache.remember(SHELF, key, _Page(time.time(), findings))
-        return findings
+            log.info("%s was timed before this run was interrupted.", page.sampled[0].result.case)
+            return page.sampled
+        sampled = measure()
+        if any(each.result.timing for each in sampled):
+            cache.remember(JOURNAL_SECTION, key, _Timed(time.time(), sampled))
+        return sampled
 
     def discard(self) -> None:
         """Call it once the record is stored."""
         for key in self._keys:
-            cache.forget(SHELF, key)
+            cache.forget(JOURNAL_SECTION, key)

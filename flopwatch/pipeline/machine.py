@@ -10,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import __version__
-from ..measure.contender import Card
-from ..schema import Machine
-from ..store.asv_format import STAND_IN_SUFFIX
+from ..core.schema import Machine
+from ..measure.workload import FoundGpu
+from ..store.names import STAND_IN_SUFFIX
 from ..targets import TARGETS
 
 BRANDS = ("amd", "instinct", "nvidia")
 
 
-def describe_machine(card: Card | None) -> Machine:
+def describe_machine(card: FoundGpu | None) -> Machine:
     """Its name holds the GPU's model, so that a runner whose card is changed starts new series."""
     host = os.environ.get("FLOPWATCH_MACHINE") or socket.gethostname().partition(".")[0]
     software = {"flopwatch": __version__, "python": platform.python_version()}
@@ -28,8 +28,7 @@ def describe_machine(card: Card | None) -> Machine:
         return Machine(name=f"{host}-cpu", host=host, software=software)
     target = card.target
     words = [word for word in re.findall("[A-Za-z0-9]+", target.card) if word.lower() not in BRANDS]
-    # A partition of an AMD GPU bears the whole GPU's name.
-    if target.backend == "hip" and target.processors != TARGETS[target.name].processors:
+    if target.can_be_partitioned and target.processors != TARGETS[target.name].processors:
         words.append(f"{target.processors}cu")
     return Machine(
         name="-".join([host, *words]) + STAND_IN_SUFFIX * card.stand_in,

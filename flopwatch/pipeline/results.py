@@ -3,28 +3,29 @@
 import math
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ..build.artifact import Artifact
+from ..build.builds import Build
+from ..build.cache import save_artifact
 from ..check.outcome import Check
+from ..core.schema import Result, Samples, Timing
 from ..measure.protocol import Trace
-from ..schema import Result, Samples, Timing
-from ..stats import mean_interval, round_noise
-from .builder import save_artifact
-from .builds import Build
+from ..measure.stats import mean_interval, round_noise
 
 # Past this, the digits of a time are noise that only fills the repository.
 DIGITS = 6
 
 
-class Finding(msgspec.Struct, frozen=True):
+class SampledResult(msgspec.Struct, frozen=True):
     """A result, with the raw samples of its kernel."""
 
     result: Result
     samples: Samples | None = None
-    # Those of the baselines and the previous binaries, filed with one result of the case.
+    # Those of the baselines and the last run's binaries, filed with one result of the case.
     shared_samples: tuple[Samples, ...] = ()
 
 
@@ -48,6 +49,8 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         source_hash=artifact.source_hash,
         check_hash=build.check_hash,
         native=artifact.native,
+        unknown_instructions=artifact.unknown_instructions,
+        metrics=artifact.metrics,
         tuned=tuned_label(artifact, picks),
     )
     if (launch := artifact.main_launch(picks)) is None:
@@ -79,14 +82,13 @@ def picks_labelled(artifact: Artifact, label: str | None) -> tuple[int, ...] | N
 def timing_of(trace: Trace, others: Sequence[Trace]) -> Timing:
     interval = mean_interval(trace.sustained)
     noises = [round_noise(trace.paired, other.paired) for other in others if other is not trace]
+    conditions: dict[str, Any] = vars(trace.conditions) | {"throttling": tuple(sorted(trace.conditions.throttling))}
     return Timing(
         seconds=rounded(statistics.fmean(trace.sustained)) if trace.sustained else None,
         interval=interval and (rounded(interval[0]), rounded(interval[1])),
         paired_seconds=rounded(statistics.median(trace.paired)),
         noise=round(statistics.median(noises), DIGITS) if noises else None,
-        clock_mhz=trace.conditions.clock_mhz,
-        watts=trace.conditions.watts,
-        throttling=tuple(sorted(trace.conditions.throttling)),
+        **conditions,
     )
 
 

@@ -1,4 +1,4 @@
-"""The findings of one pass through the pipeline, and their record."""
+"""The results of one pass through the pipeline, and their record."""
 
 import os
 from collections.abc import Sequence
@@ -9,18 +9,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from .. import cache
-from ..judge.side import Side
-from ..schema import BASE_CONFIG, RECORD_FORMAT, UNSOUND_MARKS, Machine, Record, Result
-from ..store import asv_view
+from ..build.builds import Build
+from ..core import cache
+from ..core.schema import BASE_CONFIG, RECORD_FORMAT, UNSOUND_MARKS, Machine, Record, Result
 from ..store.disk import safe_name
 from ..store.folder import Store, new_record_id
-from ..store.order import triton_order
-from ..suite import built_in_suite
-from .builds import Build
+from ..store.side import Side
+from ..suites.finding import built_in_suite
+from ..tritons.order import triton_order
 from .machine import revision_of
-from .results import Finding
-from .timed import Earlier
+from .results import SampledResult
+from .timing_plan import LastRun
 
 # A series' last run is looked for among this many of the machine's records.
 RECENT_RECORDS = 200
@@ -33,13 +32,13 @@ class Run:
     machine: Machine
     builds: Sequence[Build]
     # One for each build.
-    findings: Sequence[Finding]
+    sampled: Sequence[SampledResult]
     source: Literal["flopwatch", "asv"] = "flopwatch"
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def results(self) -> list[Result]:
-        return [finding.result for finding in self.findings]
+        return [each.result for each in self.sampled]
 
     @cached_property
     def record(self) -> Record:
@@ -59,27 +58,25 @@ class Run:
 
     @cached_property
     def sides(self) -> list[Side]:
-        return [Side(f.result, self.record.id, self.machine, f.samples, _loop(f.result)) for f in self.findings]
+        return [Side(f.result, self.record.id, self.machine, f.samples, _loop(f.result)) for f in self.sampled]
 
     def save(self, store: Store) -> Path:
-        samples = [each for f in self.findings for each in (f.samples, *f.shared_samples) if each]
-        path = store.add(self.record, samples, {side.loop for side in self.sides if side.loop})
-        asv_view.refresh(store)
-        return path
+        samples = [each for f in self.sampled for each in (f.samples, *f.shared_samples) if each]
+        return store.add(self.record, samples, {side.loop for side in self.sides if side.loop})
 
 
-def last_runs(store: Store, machine: Machine, builds: Sequence[Build]) -> list[Earlier | None]:
+def find_last_runs(store: Store, machine: Machine, builds: Sequence[Build]) -> list[LastRun | None]:
     """For each build, the machine's last sound timing of its series; of several in one record, the newest Triton's."""
     keys = [build.series for build in builds]
     missing = {key for key, build in zip(keys, builds, strict=True) if build.artifact.problem}
-    found: dict[SeriesKey, Earlier] = {}
+    found: dict[SeriesKey, LastRun] = {}
     paths = (path for path in reversed(store.record_files()) if path.parent.name == safe_name(machine.name))
     for record in filter(None, map(store.read_or_warn, islice(paths, RECENT_RECORDS))):
         ranks = {triton.name: rank for rank, triton in enumerate(sorted(record.tritons, key=triton_order))}
         for result in sorted(record.results, key=lambda result: ranks.get(result.triton, -1)):
             key = (result.case, result.target, result.config)
             if key in missing and result.timing and UNSOUND_MARKS.isdisjoint(result.marks):
-                found[key] = Earlier(record.id, result)
+                found[key] = LastRun(record.id, result)
         if not (missing := missing - found.keys()):
             break
     return [found.get(key) for key in keys]

@@ -6,10 +6,9 @@ import secrets
 import stat
 from pathlib import Path
 
-from ..errors import UserError
-from ..files import digest, write_atomically
+from ..core.errors import UserError
+from ..core.files import MIB, digest, write_atomically
 
-MIB = 1 << 20
 MAX_NAME_CHARS = 80
 
 

@@ -14,11 +14,11 @@ from typing import TypeVar
 
 import msgspec
 
-from ..errors import UserError, log, shorten
-from ..files import digest
-from ..schema import RECORD_FORMAT, Machine, Record, Samples
+from ..core.errors import UserError, log, shorten
+from ..core.files import MIB, digest
+from ..core.schema import RECORD_FORMAT, Machine, Record, Samples
 from . import disk
-from .disk import MIB, Damaged
+from .disk import Damaged
 
 MAX_RECORD_BYTES = 64 * MIB
 MAX_SAMPLES_BYTES = 128 * MIB

@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import cache
-from ..errors import UserError
-from ..files import digest_of
+from ..core import cache
+from ..core.errors import UserError
+from ..core.files import digest_of
 
-SHELF = "digests"
+SECTION = "digests"
 MAX_FILES = 50_000
 # Larger files are remembered one by one, so that editing one module does not mean reading libtriton.so again.
 LARGE_BYTES = 1 << 20
@@ -31,12 +31,12 @@ def file_hashes(folder: Path) -> dict[str, str]:
         if len(files) > MAX_FILES:
             raise UserError(f"{folder} holds over {MAX_FILES} files, too many for a Triton. Check its symbolic links.")
     key = digest_of({name: _stamp(status) for name, status in files.items()})
-    hashes = cache.recall(SHELF, key, dict[str, str])
+    hashes = cache.recall(SECTION, key, dict[str, str])
     if hashes is None or hashes.keys() != files.keys():
         settled = all(map(_is_settled, files.values()))
         hashes = {name: _hash(folder / name, status) for name, status in files.items()}
         if settled:
-            cache.remember(SHELF, key, hashes)
+            cache.remember(SECTION, key, hashes)
     return hashes
 
 
@@ -63,12 +63,12 @@ def _walk(folder: str, prefix: str, above: frozenset[int]) -> Iterator[tuple[str
 
 def _hash(path: Path, status: os.stat_result) -> str:
     key = digest_of(_stamp(status)) if status.st_size > LARGE_BYTES and _is_settled(status) else None
-    if key and (known := cache.recall(SHELF, key, str)):
+    if key and (known := cache.recall(SECTION, key, str)):
         return known
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if key:
-        cache.remember(SHELF, key, sha256)
+        cache.remember(SECTION, key, sha256)
     return sha256
 
 

@@ -9,12 +9,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import UserError
-from ..files import digest_of
-from ..schema import TritonInfo
+from ..core.cache_folders import CacheFolder
+from ..core.errors import UserError
+from ..core.files import digest_of
+from ..core.schema import TritonInfo
 from ..targets import target_named
 from .content import content_id, counts, file_hashes
-from .entries import Entry
 from .linker import linker_environment
 
 RELEASE = re.compile(r"\d+\.\d+\.\d+(rc\d+|\.post\d+)?")
@@ -111,4 +111,6 @@ def _backend_metadata(folder: Path) -> Path | None:
         points = "".join(f"{name} = triton.backends.{name}\n" for name in backends)
         (metadata / "entry_points.txt").write_text(f"[triton.backends]\n{points}")
 
-    return Entry.of("tools", "entry points", version, backends).obtain(f"entry points of {version}", make, content_id)
+    return CacheFolder.of("tools", "entry points", version, backends).obtain(
+        f"entry points of {version}", make, content_id
+    )

@@ -5,9 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-from ..errors import log
+from ..core.cache_folders import CacheFolder
+from ..core.errors import log
 from .content import content_id
-from .entries import Entry
 from .tools import install
 
 VARIABLE = "TRITON_HIP_LLD_PATH"
@@ -56,4 +56,4 @@ def _fetch_linker() -> Path:
         for program in files.iterdir():
             program.chmod(0o755)
 
-    return Entry.of("tools", ZIG, _WRAPPER, os.uname().machine).obtain("ld.lld", make, content_id) / "ld.lld"
+    return CacheFolder.of("tools", ZIG, _WRAPPER, os.uname().machine).obtain("ld.lld", make, content_id) / "ld.lld"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import git
 
-from ..errors import UserError, log, shorten
-from ..schema import TritonInfo
-from ..text import without_password
-from .entries import Entry
+from ..core.cache_folders import CacheFolder
+from ..core.errors import UserError, log, shorten
+from ..core.schema import TritonInfo
+from ..core.text import without_password
 from .tools import UPSTREAM
 
 _HASH = re.compile(r"[0-9a-fA-F]{7,40}")
@@ -25,7 +25,7 @@ class Mirror:
         self._local = None if _URL.match(location) else _open(location)
         self._source = str(self._local.git_dir) if self._local else location
         self.title = without_password(location)
-        self._entry = Entry.of("mirrors", without_password(self._source))
+        self._entry = CacheFolder.of("mirrors", without_password(self._source))
         self._fetched = False
 
     @cached_property
@@ -116,7 +116,7 @@ class Mirror:
         self._fetched = True
 
     def _fetch(self, repo: git.Repo, *refspecs: str) -> None:
-        # We hold the entry's lock, so any lock of git's own was left by a kill.
+        # We hold the folder's lock, so any lock of git's own was left by a kill.
         for stale in (*Path(repo.git_dir).glob("*.lock"), *Path(repo.git_dir).glob("refs/**/*.lock")):
             stale.unlink()
         try:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ..errors import UserError, log
-from ..files import digest_file
-from ..schema import TritonInfo
+from ..core.cache_folders import CacheFolder
+from ..core.errors import UserError, log
+from ..core.files import digest_file
+from ..core.schema import TritonInfo
 from .content import content_id
-from .entries import Entry
 from .installation import RELEASE, Triton, distribution, holds_triton, identify, installed_folder
 from .tools import Unbuildable, compile_bytecode, install
 
@@ -146,4 +146,4 @@ def _cached(title: str, fill: Callable[[Path, Path], None], *key: object) -> Pat
         compile_bytecode(out / "triton")
 
     # A build fits one version of Python on one kind of machine.
-    return Entry.of("tritons", sysconfig.get_config_var("SOABI"), *key).obtain(title, make, content_id)
+    return CacheFolder.of("tritons", sysconfig.get_config_var("SOABI"), *key).obtain(title, make, content_id)

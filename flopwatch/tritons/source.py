@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..errors import log
+from ..core.errors import log
 from .installation import holds_triton, import_environment
 from .mirror import Mirror
 from .tools import Unbuildable, install, run_logged

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..errors import UserError
+from ..core.errors import UserError
 
 UPSTREAM = "https://github.com/triton-lang/triton"
 TAIL_BYTES = 3000

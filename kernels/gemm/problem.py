@@ -70,7 +70,7 @@ def _aiter(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
 
 RIVALS = {"rocblas": baselines.with_blas("rocblas", vendor), "ck": baselines.with_blas("ck", vendor), "aiter": _aiter}
 # Only the best kernel of each line meets all rivals, since each takes a share of the GPU's time.
-CONTENDERS = ("portable/v4_tuned", "intra_wave/a16w16/v9_beyond_hotloop", "inter_wave/a16w16", "gfx942/inter_wave")
+FASTEST_KERNELS = ("portable/v4_tuned", "intra_wave/a16w16/v9_beyond_hotloop", "inter_wave/a16w16", "gfx942/inter_wave")
 
 
 def gemm_case(
@@ -84,6 +84,6 @@ def gemm_case(
         launch=launch,
         reference=reference,
         flops=shape.flops,
-        baselines={"torch": vendor} | (RIVALS if kernel in CONTENDERS and "16" in dtype else {}),
+        baselines={"torch": vendor} | (RIVALS if kernel in FASTEST_KERNELS and "16" in dtype else {}),
         **fields,
     )

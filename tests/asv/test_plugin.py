@@ -29,7 +29,7 @@ def asv(tmp_path):
 
 
 def test_asv_run_measures_a_case_and_flopwatch_counts_the_result(asv, stand_in, tmp_path):
-    (tmp_path / "flopwatch.toml").write_text(f'suite = "{ROOT}/tests/suites/faulty.py"')
+    (tmp_path / "flopwatch.toml").write_text(f'suite = "{ROOT}/tests/specimens/faulty.py"')
     done = asv("run", "-b", "sound|raises", "-e", env=stand_in)
     assert done.returncode == 2, done.stdout
     assert "no such [bold]shape" in done.stdout

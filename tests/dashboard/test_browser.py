@@ -5,14 +5,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from flopwatch.dashboard.shell import PAGES
 from msgspec.structs import replace
 from playwright.sync_api import Error, expect
 
 from figures.browser import chromium, dashboard, drawn
-from flopwatch.schema import Previous, TritonInfo
+from flopwatch.core.schema import PairedChange, TritonInfo
+from flopwatch.dashboard.shell import PAGES
 from flopwatch.store.folder import Store
-from flopwatch.triage import Triage
+from flopwatch.store.triage import Triage
 from tests.store.samples import add, record, result
 
 SHIPPED = Path(__file__).parents[2] / "results"
@@ -60,9 +60,9 @@ def hostile_results(folder):
         TritonInfo(id="", name="b" * 40, kind="commit", version="3.9.0", subject=HOSTILE, url="javascript:1"),
     )
     add(store, result(HOSTILE, 1.0, code_hash="a", flops=1e12), result("x", 1.0))
-    previous = Previous(triton="3.6.0", code_hash="a", paired_seconds=1, change=-0.5, interval=(-0.51, -0.49))
+    replay = PairedChange(triton="3.6.0", code_hash="a", paired_seconds=1, change=-0.5, interval=(-0.51, -0.49))
     results = (
-        result(HOSTILE, 2.0, commit.name, code_hash="b", flops=1e12, previous=previous),
+        result(HOSTILE, 2.0, commit.name, code_hash="b", flops=1e12, vs_last_run=replay),
         result("x", None, commit.name, "failed", reason=HOSTILE),
     )
     path = store.add(replace(record(*results, day=1), tritons=(commit,)))
@@ -130,7 +130,7 @@ def test_empty_then_damaged_and_hostile_results_and_triage_from_the_page(page, t
         page.get_by_label("Note").fill("Worth it.")
         page.get_by_role("button", name="Accept").click()
         expect(page.get_by_text("State: accepted")).to_be_visible()
-    assert [(entry.action, entry.text) for entry in Triage(tmp_path).entries] == [("accept", "Worth it.")]
+    assert [(entry.action, entry.text) for entry in Triage(tmp_path).decisions] == [("accept", "Worth it.")]
 
 
 def test_another_projects_asv_results_open_in_their_own_unit(page, tmp_path):

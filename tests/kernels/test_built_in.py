@@ -1,11 +1,11 @@
 import pytest
 import torch
+
 from flopwatch.kernels.attention import problem as attention
 from flopwatch.kernels.attention.cases import backward_reference
-
-from flopwatch.measure.goal import History
-from flopwatch.pipeline import Selection
-from flopwatch.suite import built_in_suite
+from flopwatch.measure.goal import ForRecord
+from flopwatch.suites.finding import built_in_suite
+from flopwatch.suites.selection import Selection
 from flopwatch.tritons import Provider
 
 LADDER = "gemm/intra_wave/a16w16/"
@@ -25,7 +25,7 @@ def results(cpu, installed):
     for target in ("gfx950", "gfx942"):
         chosen = [case for case in firsts if case.targets[0] == target or "v4_tuned" in case.name]
         builds = cpu.build(Selection(built_in_suite(), targets=(target,)), [installed], chosen)
-        found += cpu.evaluate(builds, History()).results
+        found += cpu.evaluate(builds, ForRecord()).results
     return found
 
 

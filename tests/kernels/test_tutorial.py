@@ -1,8 +1,8 @@
 """The adapter, on a tree of our own with the layout and the signatures of AMD's tutorial."""
 
-from flopwatch.pipeline import Selection
-from flopwatch.settings import Config
-from flopwatch.suite import locate
+from flopwatch.core.settings import Config
+from flopwatch.suites.finding import locate
+from flopwatch.suites.selection import Selection
 
 OURS = "from flopwatch.kernels.gemm.{} import matmul as ours\nimport common\nassert common.KIND == 'gemm'\n"
 TREE = {

@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flopwatch.gpu.telemetry import Conditions
-from flopwatch.measure.goal import Decision, History
+from flopwatch.compare.goal import ForVerdict
+from flopwatch.compare.rules import decide
+from flopwatch.core.files import MIB
+from flopwatch.core.schema import Figure
+from flopwatch.measure.goal import ForRecord
+from flopwatch.measure.gpu.telemetry import Conditions
 from flopwatch.measure.protocol import COPIES, Session, Timed, layouts
-from flopwatch.schema import Metric
-from flopwatch.stats import decide, paired_change
-from flopwatch.targets import MIB
+from flopwatch.measure.stats import paired_change
 
 REAL_TIMINGS = Path(__file__).parents[3] / "shared/data/timings/h100.json"
 times = st.lists(st.floats(1e-6, 1), min_size=20, max_size=60)
@@ -58,21 +60,21 @@ def test_too_few_rounds_decide_nothing():
 def test_verdicts_hold_over_repeated_looks_within_the_budget(slowdown, expected):
     for seed in range(60):
         measured = session([0.001, 0.001 * slowdown], noise=0.01, seed=seed)
-        Decision().measure(measured, 2, [], None)
+        ForVerdict().measure(measured, 2, [], None)
         assert verdict(measured) == expected
         assert measured.gpu_seconds <= 2
 
 
 def test_hopeless_noise_ends_inconclusive_at_the_budget():
     measured = session([0.001, 0.001], noise=0.3)
-    Decision().measure(measured, 2, [], None)
+    ForVerdict().measure(measured, 2, [], None)
     assert verdict(measured) == "inconclusive"
     assert 1.5 < measured.gpu_seconds <= 2
 
 
 def test_the_sustained_metric_pairs_whole_blocks():
     measured = session([0.001, 0.0012])
-    Decision(Metric.SUSTAINED).measure(measured, 2, [], None)
+    ForVerdict(Figure.SUSTAINED).measure(measured, 2, [], None)
     assert verdict(measured, "sustained") == "slower"
 
 
@@ -80,7 +82,7 @@ def test_the_sustained_metric_pairs_whole_blocks():
 def test_a_run_warms_up_then_pairs_then_sustains_in_three_seconds_for_each_triton(kernels, baselines):
     sides, log = kernels + baselines, []
     measured = session([0.0013] * sides, log=log)
-    History().measure(measured, kernels, range(sides), None)
+    ForRecord().measure(measured, kernels, range(sides), None)
     _, rounds, *blocks = log
     assert all(
         {turn.side for turn in rounds[at : at + sides]} == set(range(sides)) for at in range(0, len(rounds), sides)

@@ -4,7 +4,7 @@ import pytest
 
 from ci.comment import comment
 from ci.wait_for_runners import QUEUED_SECONDS, wait
-from flopwatch.errors import UserError
+from flopwatch.core.errors import UserError
 from flopwatch.nightly.alerts import Alert
 from flopwatch.nightly.github import GitHub
 from flopwatch.nightly.notify import sync_issues

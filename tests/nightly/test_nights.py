@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from figures import planted
-from flopwatch.errors import UserError
+from flopwatch.core.errors import UserError
 from flopwatch.history import load_history
 from flopwatch.nightly.branch import ResultsBranch
 from flopwatch.nightly.night import Night
 from flopwatch.nightly.plan import tonights_tritons
-from flopwatch.project import Project
+from flopwatch.pipeline.project import Project
 from flopwatch.store.folder import Store
 from flopwatch.tritons import Provider
 from tests.store.samples import add
@@ -88,6 +88,17 @@ def test_runners_that_publish_at_once_lose_nothing(remote, tmp_path, monkeypatch
         list(threads.map(lambda number: branches[number].publish(tmp_path / f"runner{number}"), range(4)))
     assert branches[0].pull(tmp_path / "all") == 8
     assert branches[0].unpublished(tmp_path / "all") == []
+
+
+def test_the_outbox_holds_what_is_not_published_yet(flopwatch, remote, tmp_path):
+    store = Store(tmp_path / "results")
+    add(store, day=0)
+    ResultsBranch(str(remote), "results").publish(store.path)
+    waiting = add(store, day=1)
+    assert flopwatch("nightly", "outbox", "--remote", remote, "--out", "box", cwd=tmp_path).status == 0
+    assert [path.name for path in Store(tmp_path / "box").record_files()] == [waiting.name]
+    assert Store(tmp_path / "box").samples(waiting.stem) == store.samples(waiting.stem) != []
+    assert "Give --remote" in flopwatch("nightly", "outbox", "--out", "box", cwd=tmp_path).err
 
 
 def test_only_plain_result_files_travel(remote, tmp_path):

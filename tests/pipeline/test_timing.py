@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from flopwatch.errors import UserError
-from flopwatch.measure import runner
-from flopwatch.pipeline import Selection, pipeline
+from flopwatch.core.errors import UserError
+from flopwatch.measure import client
+from flopwatch.pipeline.executors import local
 from flopwatch.store.folder import REAL_ONLY, Store
+from flopwatch.suites.selection import Selection
 
-SUITES = Path(__file__).parents[1] / "suites"
+SUITES = Path(__file__).parents[1] / "specimens"
 LAUNCHERS = SUITES / "launchers.py"
 
 
@@ -28,7 +29,7 @@ def test_launchers_are_checked_and_timed_beside_their_baseline(gpu, results_of):
 
 
 def test_each_fault_costs_its_own_case_and_no_other(gpu, results_of):
-    gpu.runner.timeout = 6
+    gpu.executor.gpu.timeout = 6
     results = results_of(gpu, SUITES / "faulty.py")
     expected = {
         "raises": ("failed", "no such [bold]shape"),
@@ -61,25 +62,25 @@ def test_the_last_runs_binaries_are_replayed_and_tell_the_code_from_the_machine(
     first = night()
     suite.write_text(suite.read_text().replace("512", "256"))
     monkeypatch.setenv("STAND_IN_SPEED", "0.5")
-    gpu.runner.close()
+    gpu.executor.gpu.close()
     (old,), (new,) = first.results, night().results
-    assert (new.previous.record, new.previous.code_hash) == (first.record.id, old.code_hash)
-    assert new.previous.paired_seconds == pytest.approx(2 * old.timing.paired_seconds, rel=0.01)
-    assert new.previous.change == pytest.approx(2 * old.seconds / new.seconds - 1, abs=0.01)
-    assert new.previous.interval[1] < -0.1
+    assert (new.vs_last_run.record, new.vs_last_run.code_hash) == (first.record.id, old.code_hash)
+    assert new.vs_last_run.paired_seconds == pytest.approx(2 * old.timing.paired_seconds, rel=0.01)
+    assert new.vs_last_run.change == pytest.approx(2 * old.seconds / new.seconds - 1, abs=0.01)
+    assert new.vs_last_run.interval[1] < -0.1
     assert {each.role for each in store.samples(list(store.records())[-1].id)} == {"kernel", "baseline", "previous"}
 
 
 def test_a_run_that_is_killed_goes_on_without_timing_anything_twice(gpu, installed, tmp_path, monkeypatch):
     builds, timed = gpu.build(Selection(LAUNCHERS, ("plain", "asking", "views")), [installed]), []
 
-    def time_case(runner, group, *rest, real=pipeline.time_case):
+    def time_case(gpu, group, *rest, real=local.time_case):
         timed.append(group[0].case.name)
         if timed == ["plain", "asking"]:
             raise KeyboardInterrupt
-        return real(runner, group, *rest)
+        return real(gpu, group, *rest)
 
-    monkeypatch.setattr(pipeline, "time_case", time_case)
+    monkeypatch.setattr(local, "time_case", time_case)
     with pytest.raises(KeyboardInterrupt):
         gpu.record(builds, Store(tmp_path))
     assert not list(Store(tmp_path).records())
@@ -90,8 +91,8 @@ def test_a_run_that_is_killed_goes_on_without_timing_anything_twice(gpu, install
 
 
 def test_on_a_busy_and_hot_gpu_a_case_is_timed_again_and_then_marked(gpu, results_of, monkeypatch, caplog):
-    monkeypatch.setenv("PYTHONPATH", str(SUITES.parent / "gpu/sick"))
-    monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
+    monkeypatch.setenv("PYTHONPATH", str(SUITES.parent / "measure/gpu/sick"))
+    monkeypatch.setattr(client, "RETRY_SECONDS", 0)
     assert results_of(gpu, LAUNCHERS, "asking")["asking"].marks == ("busy", "throttled")
     assert caplog.text.count("The GPU was busy and throttled, so asking is timed again") == 2
 

@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from flopwatch.changes import analyse
+from flopwatch.core.settings import load_settings
 from flopwatch.history import load_history
+from flopwatch.history.changes import analyse
 from flopwatch.nightly.alerts import culprit_alerts
 from flopwatch.nightly.culprits import troubles
 from flopwatch.nightly.notify import post_news
-from flopwatch.settings import load_settings
 from flopwatch.store.folder import Store
 from tests.release import interface
 

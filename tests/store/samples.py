@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from flopwatch.schema import RECORD_FORMAT, Machine, Record, Result, Samples, Timing, TritonInfo
+from flopwatch.core.schema import RECORD_FORMAT, Machine, Record, Result, Samples, Timing, TritonInfo
 from flopwatch.store.folder import new_record_id
 
 H100 = Machine(name="runner-h100", host="runner", gpu="NVIDIA H100", target="sm90")

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from flopwatch.errors import UserError
-from flopwatch.files import digest
-from flopwatch.store import asv_view, folder
+from flopwatch.asv.view import refresh_view
+from flopwatch.core.errors import UserError
+from flopwatch.core.files import digest
+from flopwatch.store import folder
 from flopwatch.store.folder import Store
 from tests.store.samples import H100, add, record, result, samples_of
 from tests.tritons.fakes import git
@@ -39,7 +40,7 @@ def test_any_name_reads_back_and_stays_inside_the_folder(tmp_path_factory, name)
     store = Store(outer / "a" / "results")
     made = record(result(name, triton=name, config=name), machine=replace(H100, name=name, gpu=name))
     assert store.add(made).parent.parent == store.path / "records"
-    asv_view.refresh(store)
+    refresh_view(store)
     assert list(store.records()) == [made]
     assert all(path.is_relative_to(store.path) for path in outer.rglob("*") if path.is_file())
     assert (store.samples(name), store.loop(name)) == ([], None)
@@ -75,7 +76,7 @@ def test_runners_of_one_name_merge_in_git(tmp_path):
         git(tmp_path, "checkout", "-qb", branch, "main")
         made = record(result(seconds=seconds))
         store.add(made, samples_of(made), ["the same loop"])
-        asv_view.refresh(store)
+        refresh_view(store)
         git(tmp_path, "add", "-A")
         git(tmp_path, "commit", "-qm", branch)
     git(tmp_path, "merge", "-qm", "merge", "one")
@@ -85,7 +86,7 @@ def test_runners_of_one_name_merge_in_git(tmp_path):
 def test_eight_writers_lose_nothing(store):
     def write(number):
         add(Store(store.path), result(f"gemm/k/fp16/{number}"))
-        asv_view.refresh(Store(store.path))
+        refresh_view(Store(store.path))
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(16)))
@@ -156,7 +157,7 @@ def test_links_do_not_lead_a_write_outside(store, tmp_path, name):
     (store.path / name).symlink_to(outside)
     with pytest.raises(UserError, match="leads out"):
         store.add(record(), [], ["loop"])
-        asv_view.refresh(store)
+        refresh_view(store)
     assert not list(outside.iterdir())
 
 

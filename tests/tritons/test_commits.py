@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flopwatch.errors import UserError
+from flopwatch.core.errors import UserError
 from flopwatch.tritons import Provider, Unbuildable
 from flopwatch.tritons.mirror import Mirror
 from flopwatch.tritons.source import fill_in

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from flopwatch.errors import UserError
+from flopwatch.core.errors import UserError
 from flopwatch.tritons import Provider, Unbuildable, content, default_spec, linker
 from tests.tritons import fakes
 

@@ -12,8 +12,6 @@ from ...targets import Target
 from .tape import Unrecordable
 
 GPU = torch.device("cuda", 0)
-REGISTERS_PER_PROCESSOR = {"hip": 131072, "cuda": 65536}
-THREADS_PER_PROCESSOR = 2048
 # What torch.version says on a build for each backend. Launchers only ask which of the two is set.
 TORCH_VERSIONS = {"hip": {"hip": "7.0.0", "cuda": None}, "cuda": {"hip": None, "cuda": "13.0"}}
 
@@ -27,12 +25,12 @@ class Properties:
         self.major, self.minor = target.capability
         self.warp_size = target.warp_size
         self.gcnArchName = f"{target.name}:sramecc+:xnack-" if target.backend == "hip" else target.card
-        self.regs_per_multiprocessor = REGISTERS_PER_PROCESSOR[target.backend]
-        self.max_threads_per_multi_processor = THREADS_PER_PROCESSOR
+        self.regs_per_multiprocessor = target.simds * target.registers_per_lane * target.warp_size
+        self.max_threads_per_multi_processor = target.simds * target.warps_per_simd * target.warp_size
         self.max_threads_per_block = 1024
         self.shared_memory_per_block_optin = target.shared_bytes
-        self.shared_memory_per_block = target.shared_bytes if target.backend == "hip" else 48 << 10
-        self.shared_memory_per_multiprocessor = target.shared_bytes + (0 if target.backend == "hip" else 1024)
+        self.shared_memory_per_block = target.plain_shared_bytes
+        self.shared_memory_per_multiprocessor = target.shared_bytes + target.reserved_shared_bytes
         self.is_integrated = self.is_multi_gpu_board = 0
 
     def __getattr__(self, name: str) -> Any:

@@ -16,17 +16,17 @@ from triton.runtime.autotuner import Autotuner
 from triton.runtime.errors import OutOfResources, PTXASError
 from triton.runtime.jit import JITFunction
 
-from ... import cache
-from ...code import elf, identity, sass, signals
-from ...files import digest_of
+from ...core import cache
+from ...core.files import digest_of
 from ..artifact import Code
+from ..code import elf, identity, sass, signals
 from ..recipe import Argument, Binary, Choice, Launch, Scalar, TensorMap, Tuned
 from .absent_gpu import GPU, MetaAsGpu, Properties
 from .arguments import kernel_arguments
+from .compile_clock import CompileClock
 from .source import kernel_source, plain
 from .tape import Tape, Unrecordable
 
-TF32_INSTRUCTION = re.compile(r"MMA\S*\.TF32|v_mfma\w*xf32")
 MAX_THREADS = 1024
 TENSOR_MAP_BYTES = 128
 
@@ -43,10 +43,13 @@ class RecordingDriver:
         self.sources: list[Any] = []
         self._compiled: dict[bytes, Any] = {}
         self._tuning = False
+        self.compile_clock = CompileClock()
 
     def install(self) -> None:
         triton.runtime.driver.set_active(self)
         _wrap(CompiledKernel, "__init__", self._on_compiled)
+        for module in (triton, triton.compiler):
+            _wrap(module, "compile", self.compile_clock.time)
         _wrap(JITFunction, "run", self._on_run)
         _wrap(Autotuner, "run", self._on_autotune)
 
@@ -57,9 +60,7 @@ class RecordingDriver:
         return self
 
     def get_current_target(self) -> Any:
-        major, minor = self.target.capability
-        arch = self.target.name if self.target.backend == "hip" else 10 * major + minor
-        return GPUTarget(self.target.backend, arch, self.target.warp_size)
+        return GPUTarget(self.target.backend, self.target.triton_arch, self.target.warp_size)
 
     def get_current_device(self) -> int:
         return 0
@@ -93,9 +94,8 @@ class RecordingDriver:
         blobs = cache.put_blob(image), cache.put_blob(assembly.encode())
         binary = Binary(name, identity.machine_hash(image), *blobs, identity.stage_digests(kernel.asm))
         loop = cache.put_blob(found.loop.encode()) if found.loop else None
-        self.code[binary.machine_hash] = Code(
-            found.signals, loop, found.weight, tf32=bool(TF32_INSTRUCTION.search(assembly))
-        )
+        tf32 = bool(re.search(self.target.instructions.TF32, assembly))
+        self.code[binary.machine_hash] = Code(found.signals, loop, found.weight, tf32, found.unknown_instructions)
         return binary, (binary, image), found.signals.registers, found.signals.spills, MAX_THREADS
 
     def unload_module(self, module: Any) -> None:
@@ -184,7 +184,7 @@ class _TritonProperties(UserDict[str, Any]):
         return self._properties.multi_processor_count if key == "multiprocessor_count" else self.data[key]
 
 
-def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+def _wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
     original = getattr(owner, name)
     setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
 

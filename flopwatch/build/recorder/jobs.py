@@ -10,16 +10,17 @@ from typing import Any
 import torch
 
 from ...case import Case, Unsupported
-from ...errors import UserError, explain, refuse_if_disk_is_full
-from ...files import digest_of
-from ...suite import SuiteError, load_cases, load_cases_anyhow
+from ...core.errors import UserError, explain, refuse_if_disk_is_full
+from ...core.files import digest_of
+from ...suites.loading import SuiteError, load_cases, load_cases_anyhow
+from ...suites.tensors import seeded_inputs, tensors_in
 from ...targets import Target
-from ...tensors import seeded_inputs, tensors_in
 from ..artifact import Artifact, CaseInfo, Problem
-from ..dependencies import Dependencies, Watch
+from ..cache import Dependencies
 from ..recipe import Recipe
 from .absent_gpu import GPU, MetaAsGpu, Relocate, imitate
 from .tape import Tape, Unrecordable
+from .watch import Watch
 
 
 def warm_up() -> None:
@@ -82,10 +83,10 @@ def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tup
 
 def _record(case: Case, driver: Any, watch: Watch) -> Artifact:
     problem = _problem(case, case.inputs, driver, watch)
-    source_hash = digest_of(driver.sources)
+    source_hash, metrics = digest_of(driver.sources), {"compile_seconds": driver.compile_clock.seconds}
     machine_code = _machine_code(problem)
     small, reason = None, None
-    if case.small_inputs is not None and driver.target.backend == "hip":
+    if case.small_inputs is not None and driver.target.is_emulated:
         try:
             small = _problem(case, case.small_inputs, driver, watch)
             if _machine_code(small) != machine_code:
@@ -94,7 +95,7 @@ def _record(case: Case, driver: Any, watch: Watch) -> Artifact:
             refuse_if_disk_is_full(error)
             reason = f"Its small inputs do not count: {explain(error)}"
     code = {launch.binary.machine_hash: driver.code[launch.binary.machine_hash] for launch in problem.recipe.launches()}
-    return Artifact("ok", reason, problem, small, code, source_hash)
+    return Artifact("ok", reason, problem, small, code, source_hash, metrics)
 
 
 def _machine_code(problem: Problem) -> set[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from ...tensors import PoisonEmpty, storage_bytes, tensors_in
+from ...suites.tensors import PoisonEmpty, storage_bytes, tensors_in
 from .. import operands
 from ..recipe import Allocate, Step, TorchOp, View
 

@@ -1,0 +1,59 @@
+"""Lists a suite and builds its cases in workers. What was built before comes from the cache."""
+
+import functools
+import os
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from ..core.errors import UserError
+from ..core.workers import HIDDEN_GPUS, Pool, WorkerError
+from ..targets import Target
+from ..tritons import Triton
+from .artifact import Artifact, CaseInfo
+from .builds import Build, Order
+from .cache import CachedBuilds
+
+JOBS = "flopwatch.build.recorder.jobs"
+
+
+class Builder:
+    def __init__(self, pool: Pool, timeout: float) -> None:
+        self.pool = pool
+        self.timeout = timeout
+
+    def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
+        environment = (triton.environment(target.name) if triton else {}) | HIDDEN_GPUS
+        try:
+            return self.pool.call(environment, f"{JOBS}:list_cases", suite, target, seconds=self.timeout)
+        except WorkerError as error:
+            raise UserError(f"Cannot import the suite {suite.name}. {error}") from None
+
+    def build(self, order: Order) -> Build:
+        suite, case, target, triton, config = order
+        made = functools.partial(Build, suite, case, target.name, triton.info, config)
+        if reason := _why_unsupported(case, target, triton):
+            return made(Artifact("unsupported", reason))
+        environment, cached = triton.environment(target.name) | config.variables, CachedBuilds(order)
+        if artifact := cached.find(os.environ | environment):
+            return made(artifact, False, environment)
+        try:
+            arguments = (suite, case.name, target, config.plugins)
+            artifact, read = self.pool.call(
+                environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout
+            )
+        except WorkerError as error:
+            artifact, read = Artifact("failed", str(error)), None
+        if read is not None:
+            cached.add(artifact, read)
+        return made(artifact, True, environment)
+
+
+def _why_unsupported(case: CaseInfo, target: Target, triton: Triton) -> str | None:
+    if target.name not in case.targets:
+        return f"It needs {' or '.join(case.targets)}."
+    try:
+        too_old = case.min_triton and Version(triton.info.version).release < Version(case.min_triton).release
+    except InvalidVersion:
+        return None
+    return f"It needs Triton {case.min_triton} or later." if too_old else None

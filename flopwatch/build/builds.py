@@ -1,0 +1,51 @@
+"""What is to be built, and what was."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.schema import TritonInfo
+from ..core.settings import Config
+from ..targets.target import Target
+from ..tritons.installation import Triton
+from .artifact import Artifact, CaseInfo
+
+
+class Order(NamedTuple):
+    """One build to make."""
+
+    suite: Path
+    case: CaseInfo
+    target: Target
+    triton: Triton
+    config: Config
+
+
+@dataclass(frozen=True)
+class Build:
+    suite: Path
+    case: CaseInfo
+    target: str
+    triton: TritonInfo
+    config: Config
+    artifact: Artifact
+    # False if it came from the cache or a bundle.
+    compiled: bool = False
+    # Gives a process this Triton and configuration. None if the build came from a bundle.
+    environment: dict[str, str] | None = field(default=None, repr=False)
+
+    @property
+    def series(self) -> tuple[str, str, str]:
+        return self.case.name, self.target, self.config.name
+
+    @property
+    def code_hash(self) -> str | None:
+        return self.artifact.problem.code_hash if self.artifact.problem else None
+
+    @property
+    def check_hash(self) -> str | None:
+        return self.artifact.problem.check_hash if self.artifact.problem else None
+
+    def same_as(self, other: "Build") -> bool:
+        """Equal machine code, recipe, inputs and check."""
+        return self.code_hash is not None and (self.code_hash, self.check_hash) == (other.code_hash, other.check_hash)

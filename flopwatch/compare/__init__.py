@@ -1,0 +1,1 @@
+"""Verdicts and their causes; the gate and bisection that act on them."""

@@ -1,0 +1,136 @@
+"""Tests candidates for one symptom, each new binary once. A journal lets an interrupted bisection resume."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from ...build.builds import Build
+from ...core import cache
+from ...core.errors import log
+from ...core.files import digest_of
+from ...core.schema import UNSOUND_MARKS, TritonInfo
+from ...core.text import percent, short
+from ...pipeline import Pipeline
+from ...pipeline.journal import JOURNAL_SECTION
+from ...store.side import Side
+from ...tritons import Unbuildable
+from ..causes import differences
+from ..goal import ForVerdict
+from ..rules import Rules
+from ..verdict import Judgement, Verdict
+from .lines import Line
+from .search import Boundary
+
+# A second boundary is searched for if it is this much of the whole loss.
+LEAST_SHARE = 0.2
+
+
+class Probe(msgspec.Struct, frozen=True):
+    """What one candidate showed."""
+
+    triton: TritonInfo | None = None
+    side: Side | None = None
+    # Its throughput against the good end's, as a fraction.
+    change: float | None = None
+    # Why it tells nothing.
+    skipped: str | None = None
+
+
+@dataclass
+class Tester:
+    """The symptom is the verdict of the bad end against the good."""
+
+    pipeline: Pipeline
+    build: Callable[[str], Build]
+    goal: ForVerdict
+    good: Build
+    bad: Build
+
+    def begin(self, line: Line, ends: Judgement, scope: object) -> None:
+        self.symptom, self.rules = ends.verdict, Rules(self.goal.floor, figure=self.goal.figure)
+        hashes = [(build.code_hash, build.check_hash, build.triton.id) for build in (self.good, self.bad)]
+        self._journal = digest_of(
+            line.specs, self.bad.series, hashes, self.symptom, self.goal, self.pipeline.machine, scope
+        )
+        self.probes = cache.recall(JOURNAL_SECTION, self._journal, dict[str, Probe]) or {}
+        if self.probes:
+            log.info("Going on with an interrupted bisection, which had tried %d Tritons.", len(self.probes))
+        self.probes.setdefault(line.specs[0], Probe(self.good.triton, ends.old, 0.0))
+        self.probes.setdefault(line.specs[-1], Probe(self.bad.triton, ends.new, ends.change))
+        floor = self.goal.floor if self.bad.case.floor is None else self.bad.case.floor
+        whole = self.loss(line.specs[0], line.specs[-1])
+        self.least = max(floor, LEAST_SHARE * whole) if self.symptom is Verdict.SLOWER else 1
+
+    def finish(self) -> None:
+        cache.forget(JOURNAL_SECTION, self._journal)
+
+    @property
+    def timed(self) -> int:
+        results = [probe.side.result for probe in self.probes.values() if probe.side and probe.side.result.timing]
+        return len({result.code_hash or result.triton for result in results})
+
+    def test(self, spec: str) -> bool:
+        if spec not in self.probes:
+            probe = self.probes[spec] = self._probe(spec)
+            cache.remember(JOURNAL_SECTION, self._journal, self.probes)
+            status = probe.side.result.status if probe.side else ""
+            log.info(
+                "%s: %s", short(spec), f"skipped. {probe.skipped}" if probe.skipped else percent(probe.change) or status
+            )
+        return self.probes[spec].skipped is None
+
+    def loss(self, before: str, after: str) -> float:
+        old, new = self.probes[before], self.probes[after]
+        assert old.side is not None and new.side is not None
+        if self.symptom is Verdict.SLOWER:
+            return math.log1p(old.change or 0) - math.log1p(new.change or 0)
+        if self.symptom is Verdict.SUSPECT:
+            # Short of a costly difference, the half in which more has changed is the likelier.
+            differs = old.side.result.code_hash != new.side.result.code_hash
+            return (
+                sum(1 if difference.costly else 0.01 for difference in differences(old.side, new.side))
+                + 0.001 * differs
+            )
+        return (new.side.result.status == self.symptom) - (old.side.result.status == self.symptom)
+
+    def judge(self, boundary: Boundary) -> Judgement:
+        old, new = self.probes[boundary.last_good], self.probes[boundary.suspects[-1]]
+        assert old.side is not None and new.side is not None
+        untimed = [
+            replace(side, result=msgspec.structs.replace(side.result, timing=None)) for side in (old.side, new.side)
+        ]
+        judgement = self.rules.judge(*untimed)
+        assert judgement is not None
+        if self.symptom is not Verdict.SLOWER:
+            return judgement
+        change = math.expm1(-self.loss(boundary.last_good, boundary.suspects[-1]))
+        return replace(judgement, verdict=Verdict.SLOWER, change=change, notes=())
+
+    def _probe(self, spec: str) -> Probe:
+        try:
+            build = self.build(spec)
+        except Unbuildable as error:
+            return Probe(skipped=str(error).partition("\n")[0])
+        for known in self.probes.values():
+            if known.side and build.code_hash and known.side.result.code_hash == build.code_hash:
+                return msgspec.structs.replace(known, triton=build.triton)
+        change = None
+        if self.symptom is Verdict.SLOWER:
+            old, side, _ = self.pipeline.evaluate([self.good, build, self.bad], self.goal).sides
+            judgement = self.rules.judge(old, side)
+            change = judgement.change if judgement and UNSOUND_MARKS.isdisjoint(side.result.marks) else None
+        elif self.symptom is Verdict.SUSPECT:
+            (side,) = self.pipeline.describe([build]).sides
+        else:
+            (side,) = self.pipeline.evaluate([build], self.goal).sides
+        return Probe(build.triton, side, change, self._why_useless(side, change))
+
+    def _why_useless(self, side: Side, change: float | None) -> str | None:
+        result = side.result
+        if result.status not in ("ok", self.symptom):
+            return f"The case is {result.status} there. {result.reason}"
+        if self.symptom is Verdict.WRONG and result.checked is None:
+            return result.reason
+        return "It could not be timed soundly." if self.symptom is Verdict.SLOWER and change is None else None

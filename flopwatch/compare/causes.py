@@ -1,0 +1,221 @@
+"""What the machine code of two results says about a difference in speed. docs/verdicts.md lists the rules."""
+
+from collections.abc import Callable, Iterator
+from statistics import fmean
+from typing import NamedTuple
+
+from ..store.side import Side
+from ..targets.instructions import Kind
+from .reading import Reading, reading_of
+
+# A count is worth a mention when it grows by this factor for the same work.
+NOTABLE = 1.1
+# With this many warps on a processor, more hide no further latency.
+ENOUGH_WARPS = 32
+
+
+class Difference(NamedTuple):
+    """Something that is worse in the new code, or just different."""
+
+    subject: str
+    before: str
+    after: str
+    advice: str = ""
+    # Known to cost, so that an untimed change is suspect.
+    costly: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.subject} went from {self.before} to {self.after}. {self.advice}".strip()
+
+    def undone(self) -> "Difference":
+        return Difference(self.subject, self.after, self.before)
+
+
+class Growth(NamedTuple):
+    """A count in the hot loop, and how far it must grow to be costly: by this factor, and by this many a trip."""
+
+    subject: str
+    factor: float
+    extra: int
+    advice: str
+
+
+SPILLS = Growth(
+    "Spill loads and stores", 1.2, 1, "The loop is short of registers: try a smaller tile, more warps or fewer stages."
+)
+ANY_DRAIN = Growth("Full waits", 1.25, 1, "Each stalls until everything in flight has finished.")
+DRAINS = {
+    Kind.MATRIX_DRAIN: Growth(
+        "Full waits for the matrix pipe (WARPGROUP.DEPBAR.LE gsb0, 0x0)",
+        1.25,
+        1,
+        "Each drains the pipe, so matrix instructions no longer overlap.",
+    ),
+    Kind.MEMORY_DRAIN: Growth(
+        "Full waits for global memory", 1.25, 1, "Each stalls until every load has landed, which undoes prefetching."
+    ),
+    # These are short, and their number moves with every change of schedule.
+    Kind.SHARED_DRAIN: Growth(
+        "Full waits for shared memory (lgkmcnt(0))", 1.5, 2, "Reads are issued too late to overlap with other work."
+    ),
+}
+COPIES = Growth("Copies between register files", 1.5, 8, "Values no longer stay in the registers where they are used.")
+INSTRUCTIONS = Growth("Instructions", 1.5, 16, "The diff of the hot loop shows which.")
+BARRIERS = Growth("Barriers", 2, 4, "Every warp waits at each for the slowest.")
+
+
+def differences(old: Side, new: Side) -> list[Difference]:
+    """Most likely first."""
+    before, after = reading_of(old), reading_of(new)
+    if not (before and after):
+        return []
+    found = [difference for rule in RULES for difference in rule(before, after)]
+    return sorted(found, key=lambda difference: not difference.costly)
+
+
+def _unrolling(old: Reading, new: Reading) -> float:
+    """The work of a new trip against an old one, by all its warps: matrix work, or else bytes loaded."""
+    warps = new.signals.warps / old.signals.warps if old.signals.warps and new.signals.warps else 1
+    for before, after in (
+        (old.matrix_flops, new.matrix_flops),
+        (old.signals.loop_matrix_ops, new.signals.loop_matrix_ops),
+        (old.loaded_bytes, new.loaded_bytes),
+    ):
+        if before and after:
+            return warps * after / before
+    return 1
+
+
+def _grown(rule: Growth, before: int | None, after: int | None, old: Reading, new: Reading) -> Iterator[Difference]:
+    if before is None or after is None:
+        return
+    work = _unrolling(old, new)
+    expected = before * work
+    if after > expected * NOTABLE:
+        # Counted in the longer trip, so that it does not matter which side was unrolled.
+        costly = after >= expected * rule.factor and (after - expected) / min(work, 1) >= rule.extra
+        # A smaller tile has the same overheads for less work, and often makes up for them in occupancy.
+        costly &= after > before
+        scale = "" if work == 1 else f" A trip now does {work:.3g} times the work."
+        yield Difference(f"{rule.subject} in the hot loop", str(before), str(after), rule.advice + scale, costly)
+
+
+def _counted(rule: Growth, kind: Kind, old: Reading, new: Reading) -> Iterator[Difference]:
+    if old.lines and new.lines:
+        yield from _grown(rule, old.count(kind), new.count(kind), old, new)
+
+
+def _matrix_instructions(old: Reading, new: Reading) -> Iterator[Difference]:
+    if old.signals.loop_matrix_ops and new.signals.loop_matrix_ops == 0:
+        advice = "The product no longer runs on the matrix units: check the operands' types and the tile's shape."
+        yield Difference("Matrix instructions in the hot loop", str(old.signals.loop_matrix_ops), "0", advice, True)
+    before, after = old.fastest_matrix_instruction, new.fastest_matrix_instruction
+    if before and after and after[0] < before[0]:
+        yield Difference("The matrix instruction", before[1], after[1], "It does less work in a cycle.", True)
+
+
+def _spills(old: Reading, new: Reading) -> Iterator[Difference]:
+    # A loop that was unrolled away held no spills, if the whole kernel had none.
+    before = old.signals.loop_spill_ops if old.signals.spills else old.signals.loop_spill_ops or 0
+    yield from _grown(SPILLS, before, new.signals.loop_spill_ops, old, new)
+
+
+def _full_waits(old: Reading, new: Reading) -> Iterator[Difference]:
+    if old.lines and new.lines:
+        for kind, rule in DRAINS.items():
+            yield from _counted(rule, kind, old, new)
+    else:
+        yield from _grown(ANY_DRAIN, old.signals.loop_full_waits, new.signals.loop_full_waits, old, new)
+
+
+def _async_copies(old: Reading, new: Reading) -> Iterator[Difference]:
+    before = old.count(Kind.ASYNC_COPY)
+    if before and new.count(Kind.LOAD) and not new.count(Kind.ASYNC_COPY):
+        advice = "Loads now pass through registers: check num_stages and the alignment of pointers and strides."
+        yield Difference("Asynchronous copies to shared memory in the hot loop", str(before), "0", advice, True)
+
+
+def _load_widths(old: Reading, new: Reading) -> Iterator[Difference]:
+    before, after = old.signals.load_bytes, new.signals.load_bytes
+    if before and after and before > after * NOTABLE:
+        advice = "Loads are narrower: check alignment, contiguity, masks and the elements per thread."
+        yield Difference("Bytes per global load", f"{before:.3g}", f"{after:.3g}", advice, before >= after * 1.5)
+    before, after = (fmean(code.widths(Kind.SHARED_READ) or [0]) for code in (old, new))
+    if after and before > after * NOTABLE:
+        # Transposing reads are 8 bytes wide, and no slower for it.
+        costly = before >= after * 2 and after < 8
+        advice = "Reads are narrower: check the shared layout and which operand is transposed."
+        yield Difference("Bytes per read of shared memory", f"{before:.3g}", f"{after:.3g}", advice, costly)
+
+
+def _occupancy(old: Reading, new: Reading) -> Iterator[Difference]:
+    before, after = _resident_warps(old), _resident_warps(new)
+    if not (before and after and after < before and new.signals.occupancy != old.signals.occupancy):
+        return
+    a, b = old.signals, new.signals
+    advice = (
+        f"Fewer warps are left to hide latency: it takes {b.registers} registers ({a.registers} before) "
+        f"and {b.shared_bytes:,} bytes of shared memory ({a.shared_bytes:,} before)."
+    )
+    # With another number of warps it is another design, and may well need fewer.
+    costly = a.warps == b.warps and after < ENOUGH_WARPS and after <= 0.75 * before
+    yield Difference("Occupancy, in warps per processor,", str(before), str(after), advice, costly)
+
+
+def _resident_warps(code: Reading) -> int | None:
+    """Occupancy, as far as the grid is large enough to use it."""
+    signals = code.signals
+    if signals.occupancy and signals.warps and signals.workgroups:
+        return min(signals.occupancy, signals.warps * -(-signals.workgroups // code.target.processors))
+    return signals.occupancy
+
+
+def _traffic(old: Reading, new: Reading) -> Iterator[Difference]:
+    if not all(code.loaded_bytes and code.matrix_flops for code in (old, new)):
+        return
+    if any(len(code.widths(Kind.ASYNC_COPY)) < code.count(Kind.ASYNC_COPY) for code in (old, new)):
+        return
+    before, after = (code.matrix_flops / code.loaded_bytes / code.target.warp_size for code in (old, new))
+    if before > after * NOTABLE:
+        advice = "What is loaded is reused less: check the tile's size."
+        yield Difference(
+            "Matrix operations per byte loaded", f"{before:.3g}", f"{after:.3g}", advice, before >= after * 2
+        )
+
+
+def _overhead(old: Reading, new: Reading) -> Iterator[Difference]:
+    yield from _counted(COPIES, Kind.COPY, old, new)
+    yield from _grown(INSTRUCTIONS, old.signals.loop_instructions, new.signals.loop_instructions, old, new)
+    yield from _counted(BARRIERS, Kind.BARRIER, old, new)
+
+
+def _spills_elsewhere(old: Reading, new: Reading) -> Iterator[Difference]:
+    if new.signals.spills > old.signals.spills and not new.signals.loop_spill_ops:
+        advice = "None is in the hot loop, so they should cost little."
+        yield Difference("Spilled registers", str(old.signals.spills), str(new.signals.spills), advice)
+
+
+def _launch(old: Reading, new: Reading) -> Iterator[Difference]:
+    for subject, before, after in (
+        ("The autotuner's choice", old.tuned, new.tuned),
+        ("Warps per workgroup", old.signals.warps, new.signals.warps),
+        ("Workgroups in the launch", old.signals.workgroups, new.signals.workgroups),
+        ("Bytes of shared memory", old.signals.shared_bytes, new.signals.shared_bytes),
+    ):
+        if before is not None and after is not None and before != after:
+            yield Difference(subject, str(before), str(after))
+
+
+# By how much each tends to cost.
+RULES: tuple[Callable[[Reading, Reading], Iterator[Difference]], ...] = (
+    _matrix_instructions,
+    _spills,
+    _full_waits,
+    _async_copies,
+    _load_widths,
+    _occupancy,
+    _traffic,
+    _overhead,
+    _launch,
+    _spills_elsewhere,
+)

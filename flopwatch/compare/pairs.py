@@ -1,0 +1,51 @@
+"""Two sets of builds side by side. Only what differs is checked and timed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..build.builds import Build
+from ..core.errors import UserError
+from ..pipeline import Pipeline
+from ..store.side import Side
+from .goal import ForVerdict
+from .rules import Rules
+from .verdict import Judgement
+
+Pair = tuple[Build | None, Build | None]
+
+
+def paired(old: Sequence[Build], new: Sequence[Build], across_configs: bool = False) -> list[Pair]:
+    """By case, target and configuration. `across_configs` pairs every new configuration with the one old."""
+
+    def key(build: Build) -> tuple[str, ...]:
+        return build.case.name, build.target, "" if across_configs else build.config.name
+
+    olds, kept = {key(build): build for build in old}, set(map(key, new))
+    return [*((olds.get(key(build)), build) for build in new), *((b, None) for b in old if key(b) not in kept)]
+
+
+def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict) -> list[Judgement]:
+    """A judgement for each pair whose case applies to either side."""
+    # Each batch has a case once, so that its two sides have the GPU to themselves.
+    batches: dict[str | None, list[Build]] = defaultdict(list)
+    for old, new in pairs:
+        needs_running = new is not None and not (old and old.same_as(new))
+        batches[new.config.name if new and needs_running else None] += filter(None, (old, new))
+    differing = sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)
+    goal = replace(goal, comparisons=max(differing, 1))
+
+    sides: dict[tuple[str | None, int], Side] = {}
+    for name, builds in batches.items():
+        run = pipeline.describe(builds) if name is None else pipeline.evaluate(builds, goal)
+        sides |= {(name, id(build)): side for build, side in zip(builds, run.sides, strict=True)}
+
+    rules, judgements = Rules(goal.floor, goal.comparisons, goal.figure), []
+    for old, new in pairs:
+        batch = new.config.name if new and (new.config.name, id(new)) in sides else None
+        judgements.append(rules.judge(sides.get((batch, id(old))), sides.get((batch, id(new)))))
+    if pairs and not any(judgements):
+        build = next(filter(None, pairs[0][::-1]))
+        reason = next(iter(sides.values())).result.reason
+        raise UserError(f"No selected case applies here. Of {build.case.name} on {build.target}: {reason}")
+    return list(filter(None, judgements))

@@ -1,0 +1,48 @@
+"""One side's machine code, as the rules of cause see it."""
+
+from dataclasses import dataclass, replace
+
+from ..core.schema import Signals
+from ..store.side import Side
+from ..targets import TARGETS
+from ..targets.instructions import Kind
+from ..targets.target import Target
+
+
+@dataclass(frozen=True)
+class Reading:
+    signals: Signals
+    # The hot loop, if there is one and its text was kept.
+    lines: list[str]
+    tuned: str | None
+    target: Target
+
+    def count(self, kind: Kind) -> int:
+        return self.target.instructions.count(self.lines, kind)
+
+    def widths(self, *kinds: Kind) -> list[int]:
+        return self.target.instructions.widths(self.lines, *kinds)
+
+    @property
+    def loaded_bytes(self) -> int:
+        return sum(self.widths(Kind.LOAD, Kind.ASYNC_COPY))
+
+    @property
+    def matrix_flops(self) -> int:
+        return self.target.instructions.matrix_flops(self.lines)
+
+    @property
+    def fastest_matrix_instruction(self) -> tuple[int, str] | None:
+        """With its work per cycle, which ranks it among one target's. Cycles grow with N alone."""
+        instructions = self.target.instructions
+        shapes = {name: instructions.matrix_shape(name) for name in instructions.opcodes(self.lines, Kind.MATRIX)}
+        rates = ((rows * depth * max(blocks, default=1), name) for name, (rows, _, depth, *blocks) in shapes.items())
+        return max(rates, default=None)
+
+
+def reading_of(side: Side) -> Reading | None:
+    result, target = side.result, TARGETS.get(side.result.target)
+    if result.signals is None or target is None:
+        return None
+    card = replace(target, processors=side.machine.processors or target.processors)
+    return Reading(result.signals, (side.loop or "").splitlines(), result.tuned, card)

@@ -1,0 +1,108 @@
+"""The verdicts, and what they mean for a command's exit status."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from ..core.errors import Exit
+from ..core.schema import Interval, Result
+from ..store.side import Side
+from .diff import loop_diff
+
+
+class Verdict(StrEnum):
+    """Worst first, which is the order of reports."""
+
+    WRONG = "wrong"
+    FAILED = "failed"
+    MISSING = "missing"
+    SLOWER = "slower"
+    SUSPECT = "suspect"
+    INCONCLUSIVE = "inconclusive"
+    FASTER = "faster"
+    CHANGED = "changed"
+    NEW = "new"
+    UNCHANGED = "unchanged"
+    IDENTICAL = "identical"
+
+
+PROBLEMS = frozenset({Verdict.WRONG, Verdict.FAILED, Verdict.MISSING, Verdict.SLOWER, Verdict.SUSPECT})
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    # At most one of them is absent.
+    old: Side | None
+    new: Side | None
+    # Of throughput, as a fraction. Null unless both sides were timed.
+    change: float | None = None
+    interval: Interval | None = None
+    # Sentences, most likely first.
+    causes: tuple[str, ...] = ()
+    # Sentences on how far the verdict can be trusted.
+    notes: tuple[str, ...] = ()
+    # Sentences on metrics that passed their thresholds. They are shown whatever the verdict, and fail nothing.
+    alerts: tuple[str, ...] = ()
+    # The first compiler stage whose output differs.
+    stage: str | None = None
+    # Why a problem does not count against the change, such as that it was accepted.
+    excuse: str | None = None
+
+    @property
+    def result(self) -> Result:
+        """The new result, or the old one if the case is gone."""
+        return next(side.result for side in (self.new, self.old) if side)
+
+    @property
+    def is_problem(self) -> bool:
+        return self.verdict in PROBLEMS and not self.excuse
+
+    @property
+    def is_notable(self) -> bool:
+        return self.verdict not in (Verdict.IDENTICAL, Verdict.UNCHANGED) or bool(self.alerts)
+
+    @property
+    def loops(self) -> tuple[str, str] | None:
+        """The old and new hot loops, if both are known and they differ."""
+        old, new = (side.loop if side else None for side in (self.old, self.new))
+        return (old, new) if old and new and old != new else None
+
+    def loop_diff(self) -> str:
+        return loop_diff(*self.loops) if self.loops else ""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "case": self.result.case,
+            "target": self.result.target,
+            "config": self.result.config,
+            "verdict": self.verdict.value,
+            "change": self.change,
+            "interval": self.interval and list(self.interval),
+            "causes": list(self.causes),
+            "notes": [*self.notes, *self.alerts],
+            "stage": self.stage,
+            "excuse": self.excuse,
+        }
+
+
+def exit_status(judgements: Iterable[Judgement]) -> Exit:
+    open_ones = [judgement for judgement in judgements if not judgement.excuse]
+    if any(judgement.is_problem for judgement in open_ones):
+        return Exit.PROBLEM
+    if any(judgement.verdict is Verdict.INCONCLUSIVE for judgement in open_ones):
+        return Exit.INCONCLUSIVE
+    return Exit.FINE
+
+
+def tally(judgements: Iterable[Judgement]) -> str:
+    """Such as "2 slower, 14 identical"."""
+    counts = Counter(judgement.verdict for judgement in judgements)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+
+
+def worst_first(judgements: Iterable[Judgement]) -> list[Judgement]:
+    ranks = list(Verdict)
+    return sorted(judgements, key=lambda each: (not each.is_problem, ranks.index(each.verdict), each.change or 0))

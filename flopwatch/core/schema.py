@@ -1,0 +1,222 @@
+"""What a record holds. Each step fills in its part; docs/store.md is the format's description."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+
+RECORD_FORMAT = 1
+BASE_CONFIG = "base"
+
+Status = Literal["ok", "wrong", "failed", "unsupported"]
+Interval = tuple[float, float]
+# Doubts about a timing. One with an unsound mark never raises an alert.
+Mark = Literal["busy", "throttled", "unsettled", "above_peak", "other_device"]
+UNSOUND_MARKS = frozenset({"busy", "throttled", "unsettled"})
+
+
+class Figure(StrEnum):
+    """Which of a timing's two figures a verdict goes by."""
+
+    PAIRED = "paired"
+    SUSTAINED = "sustained"
+
+
+class Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """Unknown fields are skipped on reading, so a release may add some without a new format."""
+
+
+class TritonInfo(Stored, frozen=True, kw_only=True):
+    """One build of Triton."""
+
+    # The digest of its files.
+    id: str
+    # The release ("3.6.0"), the full commit hash, or else version and content ("3.9.0+1a2b3c4d").
+    name: str
+    kind: Literal["release", "commit", "local"]
+    version: str
+    # Of a commit: its subject and date, a page that shows it, and how many first parents it has.
+    subject: str | None = None
+    date: datetime | None = None
+    url: str | None = None
+    depth: int | None = None
+
+
+class Machine(Stored, frozen=True, kw_only=True):
+    # The runner and its GPU model, fit to name a folder.
+    name: str
+    host: str
+    gpu: str | None = None
+    target: str | None = None
+    processors: int | None = None
+    # Versions by name: driver, runtime, torch, the vendor's libraries, python, flopwatch.
+    software: dict[str, str] = {}
+    # The GPU library only imitates a GPU, so its times mean nothing.
+    stand_in: bool = False
+
+
+class Signals(Stored, frozen=True, kw_only=True, omit_defaults=False):
+    """What the machine code shows. The `loop_` counts are per trip of the hot loop, and null if there is no loop."""
+
+    registers: int
+    spills: int
+    shared_bytes: int
+    loop_instructions: int | None = None
+    loop_matrix_ops: int | None = None
+    loop_spill_ops: int | None = None
+    loop_full_waits: int | None = None
+    # The warps of one workgroup, and how many warps fit on one compute unit or multiprocessor at once.
+    warps: int | None = None
+    occupancy: int | None = None
+    # The mean bytes of a thread's loads from global memory: in the hot loop, or in the whole kernel if it has none.
+    load_bytes: float | None = None
+    # The size of the launch's grid.
+    workgroups: int | None = None
+
+
+class Timing(Stored, frozen=True, kw_only=True):
+    """Seconds for one call."""
+
+    # Under sustained load, with its 99% interval. Null for what was timed in paired rounds only.
+    seconds: float | None = None
+    interval: Interval | None = None
+    # The median over shuffled rounds shared with the other sides of the case. Only its ratios to theirs are exact.
+    paired_seconds: float
+    # The spread of one round's ratio to the other sides, as a fraction.
+    noise: float | None = None
+    clock_mhz: float | None = None
+    watts: float | None = None
+    # The driver's reasons for lowering the clock, such as "power".
+    throttling: tuple[str, ...] = ()
+
+
+class Baseline(Stored, frozen=True, kw_only=True):
+    name: str
+    timing: Timing | None = None
+    # Why it has no timing.
+    reason: str | None = None
+
+
+class PairedChange(Stored, frozen=True, kw_only=True):
+    """A result against other binaries of its series that were timed in the same rounds."""
+
+    # The record that they come from, if it is not this one.
+    record: str | None = None
+    triton: str
+    code_hash: str
+    paired_seconds: float
+    # Today's throughput against theirs, as a fraction, with its 99% interval.
+    change: float
+    interval: Interval
+
+
+class Result(Stored, frozen=True, kw_only=True):
+    """One case, for one target, under one Triton and configuration."""
+
+    case: str
+    target: str
+    # The name of one of the record's Tritons.
+    triton: str
+    config: str = BASE_CONFIG
+    status: Status
+    reason: str | None = None
+    checked: Literal["gpu", "emulator"] | None = None
+    # What the check covered, such as "3 of 256 workgroups".
+    coverage: str | None = None
+    flops: float | None = None
+    bytes_moved: float | None = None
+    # The size of the inputs and outputs, which is the least that a call can move.
+    tensor_bytes: int | None = None
+    # The least change that matters for this case, if it sets its own.
+    floor: float | None = None
+
+    # Machine code and recipe.
+    code_hash: str | None = None
+    # The kernels' source and launch parameters, whichever Triton compiled them.
+    source_hash: str | None = None
+    # Inputs, reference and tolerance.
+    check_hash: str | None = None
+    # The artifact in the builder's cache, for the next run to replay.
+    artifact: str | None = None
+    signals: Signals | None = None
+    # The digest of the hot loop's text, which the results folder keeps.
+    loop: str | None = None
+    stages: dict[str, str] = {}
+    # The autotuner's winning configurations.
+    tuned: str | None = None
+    # The launcher could not be recorded, so it ran as it is, in a process of its own.
+    native: bool = False
+    # Opcodes in its binaries that the target has no class for, so that the signals leave them out.
+    unknown_instructions: tuple[str, ...] = ()
+    # The values of the build's metrics, by the names that metrics.py declares.
+    metrics: dict[str, float] = {}
+
+    timing: Timing | None = None
+    # The first is the vendor's.
+    baselines: tuple[Baseline, ...] = ()
+    # Against the binaries of the series' last run, replayed; and against the next older Triton of this record.
+    vs_last_run: PairedChange | None = msgspec.field(default=None, name="previous")
+    vs_older_triton: PairedChange | None = msgspec.field(default=None, name="preceding")
+    marks: tuple[Mark, ...] = ()
+    gpu_seconds: float | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return self.timing.seconds if self.timing else None
+
+    @property
+    def tflops(self) -> float | None:
+        return self._tflops(self.timing)
+
+    @property
+    def baseline_tflops(self) -> float | None:
+        return self._tflops(self.baselines[0].timing) if self.baselines else None
+
+    @property
+    def gb_per_second(self) -> float | None:
+        return self.bytes_moved / self.seconds / 1e9 if self.bytes_moved and self.seconds else None
+
+    @property
+    def doubt_of_signals(self) -> str | None:
+        names = ", ".join(self.unknown_instructions)
+        return (
+            f"The signals leave out instructions that flopwatch does not know for {self.target}: {names}."
+            if names
+            else None
+        )
+
+    def _tflops(self, timing: Timing | None) -> float | None:
+        return self.flops / timing.seconds / 1e12 if self.flops and timing and timing.seconds else None
+
+
+class Samples(Stored, frozen=True, kw_only=True):
+    """The raw seconds per call behind one Timing. All sides of a case in one record share their rounds."""
+
+    case: str
+    target: str
+    # "previous" stands for the binaries of the last run.
+    role: Literal["kernel", "baseline", "previous"]
+    # The Triton's name, or the baseline's.
+    side: str
+    config: str = BASE_CONFIG
+    # One for each round, in order.
+    paired: list[float]
+    sustained: list[float] = []
+
+
+class Record(Stored, frozen=True, kw_only=True):
+    """One run on one machine. Results of the same case and target were timed together."""
+
+    format: int
+    id: str
+    time: datetime
+    machine: Machine
+    tritons: tuple[TritonInfo, ...]
+    # The settings behind each configuration's name.
+    configs: dict[str, dict[str, str]] = {}
+    # The suite as `--suite` named it (null for the built-in one), and the git revision that held it.
+    suite: str | None = None
+    suite_revision: str | None = None
+    source: Literal["flopwatch", "asv"] = "flopwatch"
+    results: tuple[Result, ...]

@@ -1,0 +1,125 @@
+"""Starts a worker, calls functions in it, and explains its death."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, shorten
+
+LAST_WORDS_BYTES = 600
+# Loading torch from a cold disk can take minutes, and is no case's fault.
+START_SECONDS = 600
+# Builds and emulated checks must not wake a GPU that another process is timing.
+HIDDEN_GPUS = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
+
+
+class WorkerError(Exception):
+    """The call raised, crashed or hung. The message is fit to be a result's reason."""
+
+
+class Hung(WorkerError):
+    """The call took too long."""
+
+
+class Worker:
+    """A Python process with its own environment. It starts at the first call, and again after it dies."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.environment = dict(environment)
+        self._warm: set[str] = set()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._resources = contextlib.ExitStack()
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
+
+    def call(self, function: str, *args: Any, seconds: float, fork: bool = False) -> Any:
+        """Calls `module:name`. With `fork`, in a copy of the worker that is thrown away afterwards.
+
+        The module's `warm_up` runs before its first call, in the worker itself and outside the time allowed.
+        """
+        if self._process is None:
+            self._start()
+        if (module := function.partition(":")[0]) not in self._warm:
+            self._request(f"{module}:warm_up", (), START_SECONDS, fork=False)
+            self._warm.add(module)
+        return self._request(function, args, seconds, fork)
+
+    def kill(self) -> None:
+        """Ends the process and its children. Safe from another thread."""
+        if (process := self._process) is not None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        if self._process is not None:
+            self.kill()
+            # A process stuck in the GPU driver cannot be killed, and must not hold up the run.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(timeout=30)
+            self._process = None
+        self._resources.close()
+
+    def _start(self) -> None:
+        self._warm.clear()
+        keep = self._resources.enter_context
+        folder = keep(tempfile.TemporaryDirectory(prefix="flopwatch-", ignore_cleanup_errors=True))
+        self._output = Path(folder, "output")
+        self._connection, theirs = Pipe()
+        keep(self._connection)
+        lifeline, holder = os.pipe()
+        self._resources.callback(os.close, holder)
+        with theirs, os.fdopen(lifeline), self._output.open("ab") as output:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.server", str(theirs.fileno()), str(lifeline)],
+                env={**os.environ, **self.environment, "TRITON_CACHE_DIR": str(Path(folder, "triton"))},
+                pass_fds=(theirs.fileno(), lifeline),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def _request(self, function: str, args: tuple[Any, ...], seconds: float, fork: bool) -> Any:
+        assert self._process is not None
+        os.truncate(self._output, 0)
+        try:
+            self._connection.send((function, args, fork))
+            if not self._connection.poll(seconds):
+                self.close()
+                raise Hung(f"It hung: no result after {seconds:g} s. If it needs longer, raise --timeout.")
+            kind, value = self._connection.recv()
+        except (EOFError, ConnectionError):
+            reason = self._last_words(self._process.wait())
+            self.close()
+            raise WorkerError(reason) from None
+        if kind == "value":
+            return value
+        if kind == "usage":
+            raise UserError(value)
+        raise WorkerError(self._last_words(value) if kind == "exit" else value)
+
+    def _last_words(self, status: int) -> str:
+        how = f"exited with status {status}" if status >= 0 else f"was killed by {_signal_name(-status)}"
+        with self._output.open("rb") as output:
+            output.seek(max(0, self._output.stat().st_size - LAST_WORDS_BYTES))
+            words = output.read().decode(errors="replace").strip()
+        return shorten(f"It crashed: the process {how}." + (f" Its last output:\n{words}" if words else ""))
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

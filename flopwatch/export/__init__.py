@@ -1,5 +1,0 @@
-"""The overview and the history as a static site that needs no network and no scripts."""
-
-from .site import export
-
-__all__ = ["export"]

@@ -1,0 +1,78 @@
+"""Series that are wrong, fail, look worse without having been timed, are worse in a metric, or have stopped."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...compare.rules import Rules
+from ...compare.verdict import Verdict
+from ...core.metrics import METRICS
+from .. import History
+from .model import Notice
+from .points import Columns
+
+DAY_SECONDS = 86_400
+# A series has stopped when its machine has gone on without it for this many of its usual intervals, and days.
+MISSED_RUNS = 3
+
+
+def notices_in(history: History, columns: Columns) -> list[Notice]:
+    newest = history.points.groupby("machine", observed=True)["time"].transform("max").to_numpy()
+    notices, untimed_changes = [], []
+    for span in history.spans.values():
+        rows = columns.in_order(np.arange(span.start, span.stop))
+        last = int(rows[-1])
+        status = columns.text("status", last)
+        if _has_stopped(columns, span, newest[last]) and status != "unsupported":
+            notices.append(_notice(columns, "stopped", (None, last), "It has no results since."))
+        elif status in ("wrong", "failed"):
+            text = columns.text("reason", last) or "It has no result."
+            notices.append(_notice(columns, status, _last_change(columns.arrays["status"], rows), text))
+        elif history.has_records and status == "ok":
+            notices += _worse_metrics(columns, rows)
+            before, first = _last_change(columns.arrays["code_hash"], rows)
+            if before is not None and not columns.arrays["value"][last] > 0:
+                untimed_changes.append((before, first))
+    return sorted([*notices, *_suspects(history, columns, untimed_changes)], key=lambda notice: notice.rows[1])
+
+
+def _notice(columns: Columns, kind: Any, rows: tuple[int | None, int], text: str) -> Notice:
+    series, at, case = (columns.text(name, rows[1]) for name in ("series", "commit", "case"))
+    return Notice(series=series, kind=kind, at=at, text=text, case=case, rows=rows)
+
+
+def _suspects(history: History, columns: Columns, changes: list[tuple[int, int]]) -> Iterator[Notice]:
+    sides = history.sides(sorted({row for rows in changes for row in rows}))
+    for rows in changes:
+        judgement = Rules().judge(*map(sides.get, rows))
+        if judgement and judgement.verdict is Verdict.SUSPECT:
+            yield _notice(columns, "suspect", rows, judgement.causes[0])
+
+
+def _worse_metrics(columns: Columns, rows: np.ndarray) -> Iterator[Notice]:
+    """Today's value against the latest that it is alarmingly worse than, so that a creep counts as a step does."""
+    for metric in (metric for metric in METRICS.values() if metric.alert):
+        known = rows[np.isfinite(columns.arrays[metric.name][rows])]
+        values = columns.arrays[metric.name][known]
+        if len(better := np.flatnonzero(metric.alerts(values[:-1], values[-1:]))):
+            before, first = known[better[-1] : better[-1] + 2].tolist()
+            yield _notice(columns, "worse", (before, first), metric.describe_change(values[better[-1]], values[-1]))
+
+
+def _last_change(values: np.ndarray, rows: np.ndarray) -> tuple[int | None, int]:
+    """The rows on either side of the last change of value."""
+    others = np.flatnonzero(values[rows] != values[rows[-1]])
+    return (int(rows[others[-1]]), int(rows[others[-1] + 1])) if len(others) else (None, int(rows[0]))
+
+
+def _has_stopped(columns: Columns, span: slice, newest: float) -> bool:
+    times = np.unique(columns.arrays["time"][span])
+    if np.isnan(newest):
+        return _left_behind(columns, span)
+    return len(times) > 1 and newest - times[-1] > MISSED_RUNS * max(DAY_SECONDS, float(np.median(np.diff(times))))
+
+
+def _left_behind(columns: Columns, span: slice) -> bool:
+    """Without dates: most series that have this one's last commit go on for several more."""
+    return columns.points_after[columns.arrays["commit"][span.stop - 1]] > MISSED_RUNS

@@ -1,1 +1,0 @@
-"""Verdicts and their causes, from results alone."""

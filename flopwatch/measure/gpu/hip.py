@@ -1,0 +1,70 @@
+"""AMD's runtime, as hip_runtime_api.h of ROCm 6 and 7 declares it."""
+
+import contextlib
+import ctypes
+import re
+from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from typing import Any
+
+from ...build.recipe import Launch
+from .driver import DEVICE, SHARED_CALLS, Driver, DriverError, Handle, Signatures, mapped_library
+
+# hipEventDisableSystemFence: recording an event does not write the caches back.
+NO_FENCE = 0x20000000
+# The size of hipDeviceProp_tR0600, and where it keeps gcnArchName.
+PROPERTIES_BYTES = 1472
+ARCHITECTURE_AT = 1160
+_LAUNCH = [Handle, *[c_uint] * 7, Handle, POINTER(c_void_p)]
+_CALLS: Signatures = {
+    **SHARED_CALLS,
+    "RuntimeGetVersion": [POINTER(c_int)],
+    "GetDevicePropertiesR0600": [c_char_p, c_int],
+    "EventCreateWithFlags": [POINTER(Handle), c_uint],
+    "ModuleLaunchKernel": [*_LAUNCH, c_void_p],
+    "ModuleLaunchCooperativeKernel": _LAUNCH,
+    "GetErrorString": [c_int],
+}
+
+
+class Hip(Driver):
+    PREFIX = "hip"
+    CALLS = _CALLS
+    PROCESSOR_COUNT = 63
+
+    def describe(self, code: int) -> str:
+        self._calls["GetErrorString"].restype = c_char_p
+        return self._calls["GetErrorString"](code).decode(errors="replace")
+
+    def architecture(self) -> str:
+        properties = ctypes.create_string_buffer(PROPERTIES_BYTES)
+        self.call("GetDevicePropertiesR0600", properties, DEVICE)
+        found = re.match(rb"gfx\w+", properties.raw[ARCHITECTURE_AT:])
+        return found[0].decode() if found else "unknown"
+
+    def versions(self) -> dict[str, str]:
+        numbers = {name: self.ask(c_int, f"{name.title()}GetVersion").value for name in ("driver", "runtime")}
+        found = {name: f"{n // 10**7}.{n // 10**5 % 100}.{n % 10**5}" for name, n in numbers.items()}
+        return found | _hipblaslt_version()
+
+    def new_event(self) -> Handle:
+        return self.ask(Handle, "EventCreateWithFlags", NO_FENCE)
+
+    def launch(self, function: Handle, launch: Launch, stream: int, parameters: Any) -> None:
+        if launch.cluster != (1, 1, 1):
+            raise DriverError("gfx942 and gfx950 have no clusters. Launch with num_ctas=1.")
+        arguments = (function, *launch.grid, launch.threads, 1, 1, launch.shared_bytes, stream, parameters)
+        if launch.cooperative:
+            self.call("ModuleLaunchCooperativeKernel", *arguments)
+        else:
+            self.call("ModuleLaunchKernel", *arguments, None)
+
+
+def _hipblaslt_version() -> dict[str, str]:
+    handle, version = c_void_p(), c_int()
+    with contextlib.suppress(OSError, AttributeError):
+        library = ctypes.CDLL(path) if (path := mapped_library("libhipblaslt")) else None
+        if library and not library.hipblasLtCreate(byref(handle)):
+            library.hipblasLtGetVersion(handle, byref(version))
+            library.hipblasLtDestroy(handle)
+    n = version.value
+    return {"hipblaslt": f"{n // 10**5}.{n // 100 % 1000}.{n % 100}"} if n else {}

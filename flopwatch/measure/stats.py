@@ -1,0 +1,64 @@
+"""Paired statistics. docs/measuring.md derives them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import scipy  # Loads `special` at its first use, which spares a command that needs none a quarter of a second.
+
+from ..core.schema import Interval
+
+# The chance that any interval of a run misses its true value.
+ERROR_RATE = 0.01
+# With 10 rounds a binary has differed from itself by 16%; with 20, by 0.16%.
+MIN_ROUNDS = 20
+# Rounds double between looks at the interval, and the error rate is split over this many.
+MAX_LOOKS = 8
+# No number of rounds averages away where a binary was loaded, or what sets one process apart from another.
+REPLAY_BIAS = 0.001
+NATIVE_BIAS = 0.02
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A change as a fraction of throughput: -0.15 is 15% fewer TFLOPS."""
+
+    change: float
+    # None where there are too few rounds to bound it.
+    interval: Interval | None
+
+
+def paired_change(
+    old: Sequence[float], new: Sequence[float], *, comparisons: int = 1, native: bool = False
+) -> Estimate:
+    """The median ratio of two sides' seconds, round by round.
+
+    The interval lies between two order statistics, so it assumes no distribution. It holds at every look,
+    for all of `comparisons` at once.
+    """
+    ratios = np.sort(np.asarray(old, dtype=float) / np.asarray(new, dtype=float))
+    change = math.exp(np.median(np.log(ratios))) - 1
+    tail = ERROR_RATE / (2 * MAX_LOOKS * comparisons)
+    cut = int(np.searchsorted(scipy.special.bdtr(np.arange(len(ratios)), len(ratios), 0.5), tail, side="right")) - 1
+    if cut < 0 or len(ratios) < MIN_ROUNDS:
+        return Estimate(change, None)
+    margin = 1 + (NATIVE_BIAS if native else REPLAY_BIAS)
+    return Estimate(change, (float(ratios[cut] / margin - 1), float(ratios[-1 - cut] * margin - 1)))
+
+
+def mean_interval(seconds: Sequence[float]) -> Interval | None:
+    """Student's 99% interval of a mean time, taken on the log scale so that it stays above zero."""
+    if len(seconds) < 2:
+        return None
+    error = np.std(np.log(seconds), ddof=1) / math.sqrt(len(seconds))
+    factor = math.exp(scipy.special.stdtrit(len(seconds) - 1, 1 - ERROR_RATE / 2) * error)
+    mean = float(np.mean(seconds))
+    return mean / factor, mean * factor
+
+
+def round_noise(side: Sequence[float], other: Sequence[float]) -> float:
+    """The standard deviation of one round's ratio, from the median absolute deviation."""
+    ratios = np.log(np.asarray(side) / np.asarray(other))
+    return float(np.median(np.abs(ratios - np.median(ratios))) / NormalDist().inv_cdf(0.75))

@@ -1,0 +1,1 @@
+"""Where a pipeline's work is done: on this machine, or on a Dask cluster."""

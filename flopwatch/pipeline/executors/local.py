@@ -1,0 +1,57 @@
+"""Does the work in this machine's workers."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ...build.artifact import CaseInfo
+from ...build.builder import Builder
+from ...build.builds import Build, Order
+from ...check.outcome import Check
+from ...check.without_gpu import check_without_gpu
+from ...core.schema import Machine
+from ...core.workers import Pool
+from ...core.workers.pool import Answer, Job
+from ...measure.client import GpuClient
+from ...measure.goal import Goal
+from ...targets.target import Target
+from ...tritons.installation import Triton
+from ..machine import describe_machine
+from ..results import SampledResult
+from ..timed import time_case
+from ..timing_plan import LastRun
+from .executor import Limits
+
+
+class LocalExecutor:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.pool = Pool(limits.workers)
+        self.gpu = GpuClient(limits.timeout)
+
+    @cached_property
+    def machine(self) -> Machine:
+        return describe_machine(self.gpu.card)
+
+    @property
+    def present(self) -> Target | None:
+        return self.gpu.card.target if self.gpu.card else None
+
+    def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
+        return Builder(self.pool, self.limits.timeout).cases(suite, target, triton)
+
+    def build(self, order: Order) -> Build:
+        return Builder(self.pool, self.limits.timeout).build(order)
+
+    def check(self, build: Build) -> Check:
+        return check_without_gpu(self.pool, build, self.limits.check_seconds)
+
+    def time(self, builds: list[Build], goal: Goal, last_runs: list[LastRun | None]) -> list[SampledResult]:
+        return time_case(self.gpu, builds, goal, last_runs)
+
+    def map(self, function: Callable[[Job], Answer], jobs: Sequence[Job], on_gpu: bool) -> list[Answer]:
+        return [function(job) for job in jobs] if on_gpu else self.pool.map(function, jobs)
+
+    def close(self) -> None:
+        self.pool.close()
+        self.gpu.close()

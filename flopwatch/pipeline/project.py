@@ -1,0 +1,53 @@
+"""Turns what the user asked for, in options over settings, into a selection, Tritons and a store."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..build.builds import Build
+from ..build.bundle import load_bundle
+from ..core.settings import Settings, load_settings, overridden
+from ..store.folder import Store
+from ..suites.finding import locate
+from ..suites.selection import Selection, Shard
+from ..targets import target_named
+from ..tritons import Provider, Triton, default_spec
+from . import Pipeline
+
+
+class Project:
+    def __init__(self, settings: Settings | None = None, **options: Any) -> None:
+        """The options are keys of the settings."""
+        self.settings = overridden(load_settings() if settings is None else settings, **options)
+
+    @cached_property
+    def provider(self) -> Provider:
+        return Provider(self.settings.triton_repo, self.settings.build_command)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings.results_folder)
+
+    def selection(
+        self, patterns: Sequence[str] | None = None, configs: Sequence[str] | None = None, shard: str | None = None
+    ) -> Selection:
+        return Selection(
+            locate(Path(self.settings.suite) if self.settings.suite else None),
+            tuple(patterns or ()),
+            tuple(dict.fromkeys(target_named(name).name for name in self.settings.targets)),
+            tuple(map(self.settings.config, dict.fromkeys(configs or ()))),
+            None if shard is None else Shard.parse(shard),
+        )
+
+    def builds(
+        self, pipeline: Pipeline, selection: Selection, specs: Sequence[str] | None, bundle: Path | None = None
+    ) -> list[Build]:
+        if bundle:
+            return load_bundle(bundle, selection, specs or ())
+        return pipeline.build(selection, self.tritons(specs))
+
+    def tritons(self, specs: Sequence[str] | None = None) -> list[Triton]:
+        """Without specs, the pin. Two specs of one Triton count once."""
+        tritons = map(self.provider.get, specs or [self.settings.triton or default_spec()])
+        return list({triton.info.name: triton for triton in tritons}.values())

@@ -1,0 +1,1 @@
+"""What people read: tables, charts, Markdown and the static site."""

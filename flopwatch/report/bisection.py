@@ -1,0 +1,106 @@
+"""A bisection as Markdown that is ready to be an upstream issue, and as JSON."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from ..compare.bisect.bisection import Bisection, Culprit
+from ..compare.verdict import Verdict, tally
+from ..core.schema import TritonInfo
+from ..core.text import code, code_block, counted, markdown, percent, short
+from ..store.triage import is_web_address
+from .commands import selecting
+from .verdicts import details, label
+
+SYMPTOMS = {
+    Verdict.SUSPECT: "compiles to code that is likely slower",
+    Verdict.WRONG: "gives wrong results",
+    Verdict.FAILED: "fails",
+}
+
+
+def as_json(bisection: Bisection) -> dict[str, Any]:
+    steps = [
+        {"last_good": each.boundary.last_good, "first_bad": each.boundary.suspects, **each.judgement.as_json()}
+        for each in bisection.culprits
+    ]
+    return {
+        "first_bad": bisection.first_bad,
+        "builds": bisection.builds,
+        "timed": bisection.timed,
+        "steps": steps,
+        "skipped": {spec: probe.skipped for spec, probe in bisection.probes.items() if probe.skipped},
+        "ends": [judgement.as_json() for judgement in bisection.ends],
+    }
+
+
+def as_markdown(bisection: Bisection, options: Sequence[str] = ()) -> str:
+    """`options` are those that a command needs to find the same suite and Tritons."""
+    good, bad = (code(short(bisection.line.specs[end])) for end in (0, -1))
+    if not bisection.culprits:
+        advice = " Nothing was timed, and no signal got worse." if bisection.status and not bisection.timed else ""
+        return (
+            f"# Nothing to bisect\n\nNo case is newly worse at {bad} than at {good}: {tally(bisection.ends)}.{advice}\n"
+        )
+    ends, first = bisection.ends[0], bisection.culprits[0]
+    parts = [f"# {code(label(ends.result))} {_symptom(first)} since {_place(first)}"]
+    if len(bisection.culprits) > 1:
+        parts.append(
+            f"From {good} to {bad} it got worse in {len(bisection.culprits)} steps. {_total(ends.change)}".strip()
+        )
+    for culprit in bisection.culprits:
+        parts += [f"## At {_place(culprit)} it {_symptom(culprit)}"] * (len(bisection.culprits) > 1)
+        parts += [_commits(bisection, culprit), details(culprit.judgement)]
+        command = [
+            "flopwatch",
+            "compare",
+            culprit.boundary.last_good,
+            culprit.boundary.suspects[-1],
+            *selecting(ends.result),
+        ]
+        parts += ["To reproduce:", code_block(shlex.join([*command, *options]), "sh")]
+    if others := [code(label(each.result)) for each in bisection.ends[1:] if each.is_problem]:
+        parts.append(f"Also worse at {bad}, and not bisected: {', '.join(others[:20])}{', ...' * (len(others) > 20)}.")
+    assert ends.new is not None
+    machine = ends.new.machine
+    how = (
+        f"Timed on {markdown(machine.gpu or '')}, in shuffled rounds with both ends" if bisection.timed else "Not timed"
+    )
+    software = markdown(", ".join(f"{name} {version}" for name, version in machine.software.items()))
+    parts.append(f"{how}. {counted(bisection.builds, 'build')} of Triton, from {good} to {bad}. With {software}.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _symptom(culprit: Culprit) -> str:
+    judgement = culprit.judgement
+    if judgement.change is not None:
+        return f"loses {-judgement.change:.1%} of its throughput"
+    return SYMPTOMS.get(judgement.verdict, "compiles to other code")
+
+
+def _total(change: float | None) -> str:
+    return "" if change is None else f"In all, throughput changed by {percent(change)}."
+
+
+def _place(culprit: Culprit) -> str:
+    suspects = culprit.boundary.suspects
+    return f"Triton {code(short(suspects[0]))}" if len(suspects) == 1 else f"one of {len(suspects)} commits"
+
+
+def _commits(bisection: Bisection, culprit: Culprit) -> str:
+    boundary = culprit.boundary
+    described = {
+        spec: _described(spec, bisection.probes[spec].triton) for spec in (boundary.last_good, *boundary.suspects)
+    }
+    lines = [f"- Last good: {described[boundary.last_good]}"]
+    for spec in boundary.suspects[:-1]:
+        lines.append(f"- Could not be tested: {described[spec]}. {markdown(bisection.probes[spec].skipped or '')}")
+    lines.append(f"- {'First bad' if len(boundary.suspects) == 1 else 'Bad'}: {described[boundary.suspects[-1]]}")
+    if culprit.is_missing_fix:
+        lines.append("\nThe last good commit is on the good end's own branch. It is a fix that the bad end lacks.")
+    return "\n".join([*lines, "\nWhy:"])
+
+
+def _described(spec: str, triton: TritonInfo | None) -> str:
+    name = f"[{code(spec)}](<{triton.url}>)" if triton and triton.url and is_web_address(triton.url) else code(spec)
+    return f"{name} {markdown(triton.subject)}" if triton and triton.subject else name

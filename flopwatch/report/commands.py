@@ -1,0 +1,23 @@
+"""The options of commands that a report tells its reader to run."""
+
+import os
+
+from ..core.schema import BASE_CONFIG, Result
+from ..core.settings import Settings
+from ..core.text import without_password
+
+
+def selecting(result: Result) -> list[str]:
+    """The options that select one series."""
+    config = [] if result.config == BASE_CONFIG else ["--config", result.config]
+    return ["-k", result.case, "--target", result.target, *config]
+
+
+def locating(settings: Settings) -> list[str]:
+    """The options that find the same suite and Tritons. A password in an address is left out."""
+    given = {
+        "--suite": settings.suite and os.path.relpath(settings.suite),
+        "--triton-repo": settings.triton_repo and without_password(settings.triton_repo),
+        "--build-command": settings.build_command,
+    }
+    return [word for option, value in given.items() if value for word in (option, value)]

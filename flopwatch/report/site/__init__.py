@@ -1,0 +1,5 @@
+"""The overview and the history as a static site that needs no network and no scripts."""
+
+from .pages import export
+
+__all__ = ["export"]

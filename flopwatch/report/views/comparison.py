@@ -1,0 +1,75 @@
+"""Any two Tritons, configurations or runners of a history, case by case."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from ...compare.rules import Rules
+from ...compare.verdict import Judgement, worst_first
+from ...core.text import percent_range
+from .catalogue import Scope
+
+
+class Pick(NamedTuple):
+    machine: str
+    config: str
+    commit: str
+
+
+def matched(scope: Scope, old: Pick, new: Pick) -> pd.DataFrame:
+    """For each case and target, a row of each side: from one record if any holds both, and else the latest."""
+    keys = ["case", "target"]
+    before, after = (
+        scope.points(*keys, "file", "value", "unit", **pick._asdict())
+        .reset_index(names="row")
+        .astype(dict.fromkeys([*keys, "file"], str))
+        for pick in (old, new)
+    )
+    last = [side.drop_duplicates(keys, keep="last") for side in (before, after)]
+    apart = last[0].merge(last[1], "outer", keys, suffixes=("_old", "_new"))
+    together = before.merge(after, "inner", [*keys, "file"], suffixes=("_old", "_new"))
+    return pd.concat([apart, together] if scope.history.has_records else [apart]).drop_duplicates(keys, keep="last")
+
+
+def judgements(scope: Scope, pairs: pd.DataFrame) -> list[Judgement]:
+    sides = scope.history.sides(pd.concat([pairs["row_old"], pairs["row_new"]]).dropna().astype(int).unique().tolist())
+    rules = Rules(comparisons=max(len(pairs), 1))
+    found = (
+        rules.judge(sides.get(old), sides.get(new)) for old, new in zip(pairs["row_old"], pairs["row_new"], strict=True)
+    )
+    return worst_first(filter(None, found))
+
+
+def timed_together(judgement: Judgement) -> str:
+    old, new = judgement.old, judgement.new
+    if not (old and new and old.result.timing and new.result.timing):
+        return "not timed"
+    return "together" if old.record == new.record else "apart"
+
+
+def verdict_table(found: list[Judgement]) -> pd.DataFrame:
+    rows = [
+        (
+            *(
+                each.result.case,
+                each.result.target,
+                each.verdict.value,
+                None if each.change is None else 100 * each.change,
+            ),
+            *(
+                f"from {percent_range(each.interval)}" if each.interval else "",
+                timed_together(each),
+                next(iter(each.causes + each.notes + each.alerts), ""),
+            ),
+        )
+        for each in found
+    ]
+    return pd.DataFrame(rows, columns=["Case", "Target", "Verdict", "Throughput (%)", "99% interval", "Timed", "Cause"])
+
+
+def ratio_table(pairs: pd.DataFrame) -> pd.DataFrame:
+    """For other projects' data, which has no samples to judge by."""
+    table = pd.DataFrame(
+        {"Benchmark": pairs["case"], "Unit": pairs["unit_new"], "Old": pairs["value_old"], "New": pairs["value_new"]}
+    )
+    return table.assign(**{"New / old": table["New"] / table["Old"]}).sort_values("New / old", ascending=False)

@@ -1,0 +1,1 @@
+"""Finding a suite, choosing among its cases, and loading them."""

@@ -1,6 +1,0 @@
-"""Subprocesses that run users' code, so that a crash or a hang costs one case and no more."""
-
-from .client import Hung, Worker, WorkerError
-from .pool import Pool
-
-__all__ = ["Hung", "Pool", "Worker", "WorkerError"]

@@ -1,0 +1,106 @@
+from types import SimpleNamespace
+
+import pytest
+
+from figures import planted
+from flopwatch.compare.bisect import tester
+from flopwatch.compare.bisect.bisection import bisect_tritons
+from flopwatch.compare.bisect.lines import line_between, merged_branch
+from flopwatch.compare.goal import ForVerdict
+from flopwatch.core.errors import UserError
+from flopwatch.core.settings import Settings
+from flopwatch.pipeline.project import Project
+from flopwatch.report import bisection as report
+from flopwatch.report.commands import locating
+from flopwatch.tritons import Provider
+from tests.tritons.fakes import commit, git
+
+
+@pytest.fixture
+def plant(tmp_path):
+    def make(length, forced, broken=()):
+        (tmp_path / "suite.py").write_text(planted.SUITE)
+        commits = planted.plant(tmp_path / "triton", length, forced, broken)
+        options = {
+            "suite": tmp_path / "suite.py",
+            "triton_repo": tmp_path / "triton",
+            "build_command": planted.BUILD_COMMAND,
+        }
+        project = Project(Settings(), **options)
+
+        def bisect(pipeline):
+            return bisect_tritons(pipeline, project, project.selection(), commits[0], commits[-1], ForVerdict())
+
+        return SimpleNamespace(commits=commits, bisect=bisect, options=locating(project.settings))
+
+    return make
+
+
+def test_without_a_gpu_it_finds_the_spill_behind_an_unbuildable_commit(flopwatch, plant, tmp_path):
+    repo = plant(4, {2: planted.SPILLING}, broken={1})
+    (tmp_path / "triton/python/triton/__init__.py").write_text("work in progress")
+    ends = ["--good", repo.commits[0], "--bad", "main", "--report", tmp_path / "report.md"]
+    done = flopwatch("bisect", *ends, *repo.options, "--json", cwd=".")
+    assert (done.status, done.json["first_bad"], done.json["builds"], done.json["timed"]) == (
+        1,
+        repo.commits[1:3],
+        4,
+        0,
+    )
+    text = (tmp_path / "report.md").read_text()
+    assert "Spill loads and stores in the hot loop went from 0" in text
+    assert "Change 2" in text
+    assert f"flopwatch compare {repo.commits[0]} {repo.commits[2]} -k gemm --target gfx950" in text
+    assert git(tmp_path / "triton", "status", "--porcelain") == "M python/triton/__init__.py"
+
+
+def test_it_finds_where_results_went_wrong(cpu, plant):
+    repo = plant(3, {1: planted.WRONG})
+    done = repo.bisect(cpu)
+    assert done.first_bad == [repo.commits[1]]
+    assert "gives wrong results" in report.as_markdown(done)
+
+
+def test_timed_it_reports_both_steps_times_each_binary_once_and_resumes(gpu, plant, monkeypatch):
+    repo, probed = plant(5, {1: {"REPEAT": 2}, 4: {"REPEAT": 3}}), []
+
+    def probe(self, spec, real=tester.Tester._probe):
+        probed.append(repo.commits.index(spec))
+        if probed == [2, 1]:
+            raise KeyboardInterrupt
+        return real(self, spec)
+
+    monkeypatch.setattr(tester.Tester, "_probe", probe)
+    with pytest.raises(KeyboardInterrupt):
+        repo.bisect(gpu)
+    done = repo.bisect(gpu)
+    assert probed == [2, 1, 1, 3]
+    assert [each.boundary.suspects for each in done.culprits] == [(repo.commits[1],), (repo.commits[4],)]
+    assert all(-0.6 < each.judgement.change < -0.1 for each in done.culprits)
+    assert (done.builds, done.timed) == (5, 3)
+
+
+def test_ends_that_do_not_differ_blame_nobody(cpu, plant):
+    done = plant(8, {}).bisect(cpu)
+    assert (done.first_bad, done.builds, done.status) == ([], 2, 0)
+
+
+def test_the_line_runs_through_the_fork_of_a_release_branch_and_into_a_merge(tmp_path):
+    repo = tmp_path / "triton"
+    fork = commit(repo, "fork")
+    git(repo, "switch", "-qc", "release")
+    fix = commit(repo, "fix")
+    git(repo, "tag", "v3.5.1")
+    git(repo, "switch", "-qc", "topic", fork)
+    topic = commit(repo, "topic")
+    git(repo, "switch", "-q", "main")
+    git(repo, "merge", "-q", "--no-ff", "-m", "merge", "topic")
+    merge = git(repo, "rev-parse", "HEAD")
+    git(repo, "tag", "v3.6.0")
+    provider = Provider(str(repo))
+    line = line_between(provider, "3.5.1", "3.6.0")
+    assert (line.specs, line.side_branch) == ([fix, fork, merge], {fix})
+    assert (merged_branch(provider, merge), merged_branch(provider, fix)) == ([topic], [])
+    assert line_between(Provider(), "3.5.1", "v3.8").specs == ["3.5.1", "3.6.0", "3.7.1", "3.8.0"]
+    with pytest.raises(UserError, match="comes before"):
+        line_between(provider, merge, fork)

@@ -1,0 +1,153 @@
+"""The stand-in's behaviour: kernels run in the emulator, on a simulated clock that counts their instructions.
+
+Error codes are those of ROCm 7.2.4. Variables that start with STAND_IN_ stage faults.
+"""
+
+import ctypes
+import json
+import os
+import random
+import re
+import struct
+import traceback
+from pathlib import Path
+
+import numpy as np
+
+from flopwatch.build.code import elf
+from flopwatch.check.emulator import Dispatch, Fault, Memory, Program
+from flopwatch.core import cache
+from flopwatch.core.files import digest
+
+INVALID, NO_DEVICE, NO_BINARY, NOT_FOUND, ILLEGAL_ADDRESS, UNKNOWN = 1, 100, 209, 500, 700, 999
+INSTRUCTION_MS = 0.02
+# What torch does on the host, between two events with no launch.
+OTHER_WORK_MS = 4
+JITTER = 0.001
+
+
+class Runtime:
+    def __init__(self):
+        self.images, self.programs, self.events, self.costs = {}, {}, {}, {}
+        self.clock, self.last_event, self.timing, self.error, self.launches = 0.0, None, False, 0, 0
+        self.random = random.Random(0)
+
+    def hipInit(self, *_):
+        return NO_DEVICE if os.environ.get("STAND_IN_NO_DEVICE") else 0
+
+    def hipDeviceGetPCIBusId(self, buffer, *_):
+        address = os.environ.get("STAND_IN_ADDRESS", f"0000:{os.getppid():x}:00.0").encode() + b"\0"
+        ctypes.memmove(buffer, address, len(address))
+
+    def hipModuleLoadData(self, module, start, *_):
+        table, entry_size, entries = struct.unpack_from("<Q10xHH", ctypes.string_at(start, 64), 40)
+        image = ctypes.string_at(start, table + entry_size * entries)
+        if b"gfx950" not in image:
+            return NO_BINARY
+        self.images[handle := int(digest(image)[:12], 16)] = image
+        ctypes.c_uint64.from_address(module).value = handle
+        return 0
+
+    def hipModuleGetFunction(self, function, module, name, *_):
+        if module not in self.programs:
+            image = self.images[module]
+            self.programs[module] = Program(assembly_of(image), image, kernel_name(image)), elf.argument_sizes(image)
+        ctypes.c_uint64.from_address(function).value = module
+        return 0 if ctypes.string_at(name).decode() == self.programs[module][0].metadata[".name"] else NOT_FOUND
+
+    def hipModuleUnload(self, module, *_):
+        return 0 if module in self.images else INVALID
+
+    def hipModuleLaunchKernel(self, function, gx, gy, gz, bx, by, bz, lds, stream, parameters, *_):
+        if not gx * gy * gz or bx * by * bz > 1024 or lds > 160 << 10:
+            return INVALID
+        program, sizes = self.programs[function]
+        pointers = (ctypes.c_void_p * len(sizes)).from_address(parameters)
+        arguments = list(map(ctypes.string_at, pointers, sizes))
+        if log := os.environ.get("STAND_IN_LOG"):
+            with Path(log).open("a") as file:
+                print(json.dumps([function, gx, gy, gz, bx, by, bz, lds, [a.hex() for a in arguments]]), file=file)
+        key = (function, gx, gy, gz, *(argument for argument in arguments if len(argument) < 8))
+        # Nobody reads what a timed launch writes, so only its cost is needed.
+        if not (self.timing and key in self.costs):
+            self.costs[key] = self.emulate(Dispatch(program, host_memory(), (gx, gy, gz), bx, lds, arguments))
+        elif program.metadata[".name"] == os.environ.get("STAND_IN_FAULT_WHEN_TIMED"):
+            self.launches += 1
+            self.error = ILLEGAL_ADDRESS if self.launches > 10 else 0
+        self.clock += self.costs[key] * self.random.gauss(1, JITTER) / float(os.environ.get("STAND_IN_SPEED", 1))
+        return 0
+
+    hipModuleLaunchCooperativeKernel = hipModuleLaunchKernel
+
+    def emulate(self, dispatch):
+        try:
+            for workgroup in range(dispatch.workgroups):
+                dispatch.run(workgroup)
+        except Fault:
+            self.error = ILLEGAL_ADDRESS
+        return dispatch.instructions * INSTRUCTION_MS
+
+    def hipEventCreateWithFlags(self, event, *_):
+        ctypes.c_uint64.from_address(event).value = len(self.events) + 1
+        self.events[len(self.events) + 1] = None
+
+    def hipEventRecord(self, event, *_):
+        if self.clock == self.last_event:
+            self.clock += OTHER_WORK_MS / float(os.environ.get("STAND_IN_SPEED", 1))
+        self.events[event] = self.last_event = self.clock
+        self.timing = True
+
+    def hipEventSynchronize(self, *_):
+        self.timing = False
+        return self.error
+
+    hipStreamSynchronize = hipEventSynchronize
+
+    def hipEventElapsedTime(self, milliseconds, start, stop, *_):
+        ctypes.c_float.from_address(milliseconds).value = self.events[stop] - self.events[start]
+
+
+def kernel_name(image):
+    return elf.amd_metadata(elf.parse(image))["amdhsa.kernels"][0][".name"]
+
+
+def assembly_of(image):
+    """HIP is given no text, so it is looked for where Triton or flopwatch keeps it."""
+    for path in Path(os.environ.get("TRITON_CACHE_DIR", "/nonexistent")).glob("*/*.hsaco"):
+        if path.read_bytes() == image:
+            return path.with_suffix(".amdgcn").read_text()
+    mention = re.compile(rf'"image":"{digest(image)}","assembly":"(\w+)"'.encode())
+    blobs = sorted(cache.root().glob("blobs/*/[!.]*"), key=lambda path: -path.stat().st_mtime)
+    found = next(filter(None, (mention.search(path.read_bytes()) for path in blobs)))
+    return cache.get_blob(found[1].decode()).decode()
+
+
+def host_memory():
+    memory, spans = Memory(), []
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        span, permissions = line.split()[:2]
+        start, end = (int(edge, 16) for edge in span.split("-"))
+        if permissions.startswith("rw"):
+            spans.append([spans.pop()[0] if spans and spans[-1][1] == start else start, end])
+    for start, end in spans:
+        memory.map(np.frombuffer((ctypes.c_uint8 * (end - start)).from_address(start), np.uint8), "the host", start)
+    return memory
+
+
+def install():
+    runtime = Runtime()
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.POINTER(ctypes.c_long * 12))
+    def handler(name, arguments):
+        try:
+            return getattr(runtime, name.decode())(*arguments.contents) or 0
+        except Exception:
+            traceback.print_exc()
+            return UNKNOWN
+
+    library = ctypes.CDLL(os.environ["TRITON_LIBHIP_PATH"])
+    ctypes.c_void_p.in_dll(library, "handler").value = ctypes.cast(handler, ctypes.c_void_p).value
+    return handler
+
+
+HANDLER = install()
