@@ -33,6 +33,8 @@ class Case:
     bytes_moved: float | None = None
     small_inputs: Callable[[Any], Any] | None = None
     floor: float | None = None
+    check: Callable[[list[Any], list[Any], list[Any]], object] | None = None
+    check_races: bool = True
 
     def __post_init__(self) -> None:
         if isinstance(self.targets, str):
@@ -45,11 +47,14 @@ class Case:
             return "the name must be one line of text, such as 'gemm/mine/fp16'."
         if len(self.name) > MAX_NAME_CHARS:
             return f"the name may have at most {MAX_NAME_CHARS} characters."
-        for name in ("inputs", "launch", "reference", *(["small_inputs"] if self.small_inputs is not None else [])):
+        optional = [name for name in ("small_inputs", "check") if getattr(self, name) is not None]
+        for name in ("inputs", "launch", "reference", *optional):
             if not callable(getattr(self, name)):
                 return f"{name} must be a function, not {type(getattr(self, name)).__name__}."
         if not (isinstance(self.baselines, Mapping) and all(map(callable, self.baselines.values()))):
             return "baselines must map names to functions, such as {'torch': torch.matmul}."
+        if not isinstance(self.check_races, bool):
+            return f"check_races must be True or False, not {self.check_races!r}."
         for name in ("flops", "bytes_moved", "tolerance", "floor"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 <= float(value) < math.inf):

@@ -49,6 +49,7 @@ class Problem(msgspec.Struct, frozen=True):
     recipe: Recipe
     # Inputs, reference and tolerance.
     check_hash: str
+    inputs_hash: str | None = None
 
     @property
     def code_hash(self) -> str:

@@ -136,6 +136,17 @@ class Recipe(msgspec.Struct, frozen=True):
             steps += step.choices[next(remaining, 0)].steps if isinstance(step, Tuned) else [step]
         return msgspec.structs.replace(self, steps=tuple(steps))
 
+    def variants(self) -> list[tuple[int, ...]]:
+        """Picks that between them try every autotune configuration: the first of each, then one other at a time."""
+        first = (0,) * len(self.tuned)
+        others = ((at, pick) for at, step in enumerate(self.tuned) for pick in range(1, len(step.choices)))
+        return [first, *((*first[:at], pick, *first[at + 1 :]) for at, pick in others)]
+
+    def label(self, picks: tuple[int, ...] = ()) -> str | None:
+        """Of the autotune configurations picked, if it has any."""
+        chosen = zip(self.tuned, picks or [0] * len(self.tuned), strict=True)
+        return "; ".join(step.choices[pick].label for step, pick in chosen) or None
+
     def launches(self) -> Iterator[Launch]:
         """Every launch, in every configuration."""
         for step in self.steps:

@@ -10,12 +10,11 @@ from ..build.artifact import Artifact
 from ..build.recorder import jobs as recorder
 from ..build.recorder.absent_gpu import Relocate
 from ..suites.loading import load_cases_anyhow
-from ..suites.tensors import seeded_inputs, tensors_in
+from ..suites.tensors import seeded_inputs
 from ..targets import Target
 from .emulated import check_emulated
+from .expectation import Expectation
 from .outcome import Check
-from .reference import expected_outputs
-from .tolerance import mismatch
 
 
 def warm_up() -> None:
@@ -32,12 +31,11 @@ def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_s
         problem, make = (small, case.small_inputs) if small else (artifact.problem, case.inputs)
         assert problem is not None and make is not None
         # The reference gets inputs of its own, since it may write to them.
-        expected = expected_outputs(case, seeded_inputs(make, torch.device("cpu")))
+        expectation = Expectation(case, lambda: seeded_inputs(make, torch.device("cpu")), bool(small))
         inputs = seeded_inputs(make, torch.device("cpu"))
 
     def compare(outputs: list[torch.Tensor], masks: list[torch.Tensor] | None) -> str | None:
-        flops = None if small else case.flops
-        return mismatch(case, tensors_in(inputs), outputs, expected, masks, tf32=artifact.tf32, flops=flops)
+        return expectation.compare(outputs, inputs, artifact, (), masks).fault
 
     with torch.no_grad():
         check = check_emulated(problem.recipe.choose(), inputs, compare, deadline)

@@ -16,3 +16,6 @@ class Check(msgspec.Struct, frozen=True):
     reason: str | None = None
     checked: Literal["gpu", "emulator"] | None = None
     coverage: str | None = None
+    unchecked_configs: int = 0
+    # The autotune configuration that is wrong or failed, if one is.
+    picks: tuple[int, ...] = ()

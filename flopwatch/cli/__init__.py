@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__
 from ..core.errors import Exit, UserError, log
-from . import cache, history, nightly, publish, run, verdicts
+from . import bisect, cache, compare, gate, history, nightly, publish, run
 
 app = typer.Typer(
     help="Continuous benchmarking for Triton and Gluon GPU kernels.",
@@ -24,9 +24,9 @@ app.command("list")(run.list_cases)
 for command in (
     run.build,
     run.run,
-    verdicts.compare,
-    verdicts.gate,
-    verdicts.bisect,
+    compare.compare,
+    gate.gate,
+    bisect.bisect,
     history.changes,
     history.triage,
     publish.dashboard,

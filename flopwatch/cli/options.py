@@ -137,6 +137,12 @@ Budget = Annotated[
         rich_help_panel=_VERDICT,
     ),
 ]
+RequireCheck = Annotated[
+    bool,
+    typer.Option(
+        "--require-check", help="Changed code that could not be checked is inconclusive.", rich_help_panel=_VERDICT
+    ),
+]
 MarkdownFile = Annotated[
     Path | None, typer.Option("--markdown", "--summary", "--report", metavar="FILE", help="Write a Markdown report.")
 ]

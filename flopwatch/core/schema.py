@@ -124,6 +124,11 @@ class Result(Stored, frozen=True, kw_only=True):
     checked: Literal["gpu", "emulator"] | None = None
     # What the check covered, such as "3 of 256 workgroups".
     coverage: str | None = None
+    # How many of its autotune configurations the check had no time for.
+    unchecked_configs: int = 0
+    # The coarsest type that its code rounds to, and the types of its outputs.
+    rounding: str | None = None
+    output_types: tuple[str, ...] = ()
     flops: float | None = None
     bytes_moved: float | None = None
     # The size of the inputs and outputs, which is the least that a call can move.
@@ -137,6 +142,8 @@ class Result(Stored, frozen=True, kw_only=True):
     source_hash: str | None = None
     # Inputs, reference and tolerance.
     check_hash: str | None = None
+    # The inputs' shapes, types and plain values, which decide how much work a call is.
+    inputs_hash: str | None = None
     # The artifact in the builder's cache, for the next run to replay.
     artifact: str | None = None
     signals: Signals | None = None

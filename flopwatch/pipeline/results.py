@@ -31,7 +31,7 @@ class SampledResult(msgspec.Struct, frozen=True):
 
 def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result:
     artifact, case = build.artifact, build.case
-    built = artifact.status == "ok"
+    built, picks = artifact.status == "ok", check.picks or picks
     result = Result(
         case=case.name,
         target=build.target,
@@ -41,6 +41,7 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         reason=sentences(check.reason, artifact.reason) if built else artifact.reason,
         checked=check.checked if built else None,
         coverage=check.coverage if built else None,
+        unchecked_configs=check.unchecked_configs,
         flops=case.flops,
         bytes_moved=case.bytes_moved,
         tensor_bytes=artifact.problem.recipe.tensor_bytes if artifact.problem else None,
@@ -48,10 +49,11 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         code_hash=build.code_hash,
         source_hash=artifact.source_hash,
         check_hash=build.check_hash,
+        inputs_hash=artifact.problem.inputs_hash if artifact.problem else None,
         native=artifact.native,
         unknown_instructions=artifact.unknown_instructions,
         metrics=artifact.metrics,
-        tuned=tuned_label(artifact, picks),
+        tuned=artifact.problem.recipe.label(picks) if artifact.problem else None,
     )
     if (launch := artifact.main_launch(picks)) is None:
         return result
@@ -62,15 +64,8 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
     )
 
 
-def tuned_label(artifact: Artifact, picks: tuple[int, ...]) -> str | None:
-    steps = artifact.problem.recipe.tuned if artifact.problem else []
-    return (
-        "; ".join(step.choices[pick].label for step, pick in zip(steps, picks or [0] * len(steps), strict=True)) or None
-    )
-
-
 def picks_labelled(artifact: Artifact, label: str | None) -> tuple[int, ...] | None:
-    """The inverse of `tuned_label`, or None if the label does not fit."""
+    """The inverse of `Recipe.label`, or None if the label does not fit."""
     steps = artifact.problem.recipe.tuned if artifact.problem else []
     try:
         pairs = zip(steps, label.split("; ") if label else [], strict=True)

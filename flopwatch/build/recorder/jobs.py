@@ -13,12 +13,13 @@ from ...case import Case, Unsupported
 from ...core.errors import UserError, explain, refuse_if_disk_is_full
 from ...core.files import digest_of
 from ...suites.loading import SuiteError, load_cases, load_cases_anyhow
-from ...suites.tensors import seeded_inputs, tensors_in
+from ...suites.tensors import tensors_in
 from ...targets import Target
 from ..artifact import Artifact, CaseInfo, Problem
 from ..cache import Dependencies
 from ..recipe import Recipe
-from .absent_gpu import GPU, MetaAsGpu, Relocate, imitate
+from .absent_gpu import MetaAsGpu, imitate
+from .inputs import meta_inputs
 from .tape import Tape, Unrecordable
 from .watch import Watch
 
@@ -103,7 +104,7 @@ def _machine_code(problem: Problem) -> set[str]:
 
 
 def _problem(case: Case, make_inputs: Callable[[Any], Any], driver: Any, watch: Watch) -> Problem:
-    inputs, check_hash = _inputs_and_check_hash(case, make_inputs, watch)
+    inputs, check_hash, inputs_hash = meta_inputs(case, make_inputs, watch)
     tape = driver.tape = Tape()
     views = tuple(tape.adopt(tensor) for tensor in tensors_in(inputs))
     driver.tensors.launching = True
@@ -115,33 +116,7 @@ def _problem(case: Case, make_inputs: Callable[[Any], Any], driver: Any, watch: 
     if not outputs:
         raise TypeError("The launcher must return its output: a tensor, or a tuple of tensors.")
     recipe = Recipe(views, tuple(tape.steps), tuple(map(tape.view, outputs)), dict(driver.properties.answers))
-    return Problem(recipe, check_hash)
-
-
-def _inputs_and_check_hash(case: Case, make: Callable[[Any], Any], watch: Watch) -> tuple[tuple[Any, ...], str]:
-    """The hash covers the torch operators of inputs and reference or, if they cannot be taped, the suite's files."""
-    try:
-        with Tape() as tape:
-            inputs = seeded_inputs(make, GPU)
-    except Unrecordable:
-        with torch.overrides._pop_mode_temporarily(), Relocate("cpu"):
-            inputs = _as_meta(seeded_inputs(make, torch.device("cpu")))
-        return inputs, watch.source_digest()
-    try:
-        with Tape() as again:
-            copies = seeded_inputs(make, GPU)
-            views = [again.view(tensor) for tensor in tensors_in([copies, case.reference(*copies)])]
-    except (Exception, Unrecordable):
-        return inputs, digest_of(tape.steps, watch.source_digest())
-    values = [repr(value) for value in inputs if not tensors_in(value)]
-    return inputs, digest_of(again.steps, views, values, str(case.tolerance))
-
-
-def _as_meta(value: Any) -> Any:
-    if isinstance(value, torch.Tensor):
-        whole = torch.empty(value.untyped_storage().nbytes() // value.element_size(), dtype=value.dtype, device="meta")
-        return whole.as_strided(value.shape, value.stride(), value.storage_offset())
-    return type(value)(map(_as_meta, value)) if type(value) in (list, tuple) else value
+    return Problem(recipe, check_hash, inputs_hash)
 
 
 def _failure(error: Exception, target: Target) -> str:

@@ -1,0 +1,62 @@
+"""`flopwatch compare`."""
+
+from typing import Annotated
+
+import typer
+
+from ..core.schema import Figure
+from . import options as o
+
+
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A release, commit, wheel, folder or 'installed'.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Another.")],
+    suite: o.Suite = None,
+    patterns: o.Patterns = None,
+    targets: o.Targets = None,
+    configs: o.Configs = None,
+    old_config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Build OLD with this, and NEW with each --config.")
+    ] = None,
+    shard: o.ShardOf = None,
+    triton_repo: o.TritonRepo = None,
+    build_command: o.BuildCommand = None,
+    bundle: o.FromBundle = None,
+    require_check: o.RequireCheck = False,
+    floor: o.Floor = None,
+    metric: o.ByFigure = Figure.PAIRED,
+    budget: o.Budget = None,
+    jobs: o.Jobs = None,
+    timeout: o.Timeout = None,
+    dask: o.Dask = None,
+    check_seconds: o.CheckSeconds = None,
+    markdown: o.MarkdownFile = None,
+    junit: o.JunitFile = None,
+    diff: o.ShowDiff = False,
+    as_json: o.AsJson = False,
+    results: o.IgnoredResults = None,
+) -> None:
+    """Compare two Tritons side by side, and say why a case changed."""
+    from ..compare import pairs as comparing
+    from ..compare.requirements import requiring_check
+    from ..core.text import code, short
+    from ..pipeline.project import Project
+    from ..report.verdicts import as_markdown
+    from .session import goal_of, open_pipeline
+    from .show_verdicts import show_verdicts, write_reports
+
+    project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
+    goal = goal_of(project, metric, budget)
+    selections = [
+        project.selection(patterns, names, shard) for names in ([old_config] if old_config else configs, configs)
+    ]
+    with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
+        before, after = (
+            project.builds(pipeline, s, [spec], bundle) for s, spec in zip(selections, (old, new), strict=True)
+        )
+        judgements = comparing.compare(pipeline, comparing.paired(before, after, bool(old_config)), goal)
+    judgements = list(map(requiring_check, judgements)) if require_check else judgements
+    text = as_markdown(judgements, "The comparison", f"Triton {code(short(new))} against {code(short(old))}.")
+    status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff)
+    write_reports(judgements, text, markdown, junit)
+    raise typer.Exit(status)

@@ -1,0 +1,53 @@
+"""`flopwatch gate`."""
+
+from typing import Annotated
+
+import typer
+
+from ..core.schema import Figure
+from . import options as o
+
+
+def gate(
+    base: Annotated[str, typer.Option(metavar="REV", help="The branch that the change is meant for.")],
+    suite: o.Suite = None,
+    patterns: o.Patterns = None,
+    targets: o.Targets = None,
+    configs: o.Configs = None,
+    shard: o.ShardOf = None,
+    specs: o.Tritons = None,
+    triton_repo: o.TritonRepo = None,
+    build_command: o.BuildCommand = None,
+    require_gpu: Annotated[bool, typer.Option("--require-gpu", help="An untimed change is inconclusive.")] = False,
+    floor: o.Floor = None,
+    metric: o.ByFigure = Figure.PAIRED,
+    budget: o.Budget = None,
+    results: o.Results = None,
+    jobs: o.Jobs = None,
+    timeout: o.Timeout = None,
+    dask: o.Dask = None,
+    check_seconds: o.CheckSeconds = None,
+    markdown: o.MarkdownFile = None,
+    junit: o.JunitFile = None,
+    diff: o.ShowDiff = False,
+    as_json: o.AsJson = False,
+) -> None:
+    """Compare the working tree's suite with that of its merge base, and fail if a case got worse."""
+    from ..compare.gate import gate as gating
+    from ..core.errors import log
+    from ..pipeline.project import Project
+    from ..report.gate import ACCEPT_ADVICE, accept_commands, describe_sides, gate_markdown
+    from .session import goal_of, open_pipeline
+    from .show_verdicts import show_verdicts, write_reports
+
+    project = Project(
+        suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor, results=results
+    )
+    selection, goal = project.selection(patterns, configs, shard), goal_of(project, metric, budget)
+    with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
+        done = gating.gate(pipeline, project, selection, base, goal, specs or (), require_gpu)
+    status = show_verdicts(done.judgements, describe_sides(done), as_json, diff)
+    if commands := accept_commands(done):
+        log.info("%s\n  %s", ACCEPT_ADVICE, "\n  ".join(commands))
+    write_reports(done.judgements, gate_markdown(done), markdown, junit)
+    raise typer.Exit(status)
