@@ -89,3 +89,11 @@ def results_of(installed):
         return {result.case: result for result in pipeline.evaluate(builds, ForRecord()).results}
 
     return evaluate
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """An empty cache, at a path that a shell would trip over."""
+    path = tmp_path / "it's a $cache"
+    monkeypatch.setenv("FLOPWATCH_CACHE", str(path))
+    return path
