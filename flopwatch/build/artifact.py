@@ -38,8 +38,6 @@ class Code(msgspec.Struct, frozen=True):
     loop: str | None
     # The work of one trip of one workgroup.
     weight: float
-    # Its matrix instructions round fp32 inputs to 10 bits.
-    tf32: bool = False
     unknown_instructions: tuple[str, ...] = ()
 
 
@@ -73,10 +71,6 @@ class Artifact(msgspec.Struct, frozen=True):
     @property
     def native(self) -> bool:
         return self.status == "ok" and self.problem is None
-
-    @property
-    def tf32(self) -> bool:
-        return any(code.tf32 for code in self.code.values())
 
     @property
     def unknown_instructions(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from ..build.artifact import Artifact
 from ..case import Case
 from ..suites.tensors import tensors_in
 from .reference import expected_outputs
+from .rounding import rounding_of
 from .tolerance import mismatch
 
 
@@ -35,7 +36,9 @@ class Expectation:
         masks: Sequence[torch.Tensor] | None = None,
     ) -> Comparison:
         """`inputs` are as the launcher left them. A baseline has no artifact. Masks choose the elements that count."""
-        tf32 = artifact is not None and (artifact.native or artifact.tf32)
+        tf32 = artifact is not None and (
+            artifact.problem is None or "tf32" in rounding_of(artifact.problem.recipe).factors
+        )
         with torch.no_grad():
             return Comparison(
                 mismatch(self.case, tensors_in(inputs), outputs, self.expected, masks, tf32=tf32, flops=self.flops)

@@ -12,6 +12,7 @@ from ..build.artifact import Artifact
 from ..build.builds import Build
 from ..build.cache import save_artifact
 from ..check.outcome import Check
+from ..check.rounding import coarsest_rounding
 from ..core.schema import Result, Samples, Timing
 from ..measure.protocol import Trace
 from ..measure.stats import mean_interval, round_noise
@@ -42,6 +43,8 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         checked=check.checked if built else None,
         coverage=check.coverage if built else None,
         unchecked_configs=check.unchecked_configs,
+        rounding=coarsest_rounding(artifact.problem.recipe) if artifact.problem else None,
+        output_types=tuple(view.dtype for view in artifact.problem.recipe.outputs) if artifact.problem else (),
         flops=case.flops,
         bytes_moved=case.bytes_moved,
         tensor_bytes=artifact.problem.recipe.tensor_bytes if artifact.problem else None,

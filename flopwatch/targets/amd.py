@@ -9,6 +9,8 @@ from .instructions import InstructionSet, Kind
 from .target import Card, Target
 
 _SIZE = "(dword|[us]?byte|[us]?short)"
+_ARITHMETIC = "v_(pk_)?(add|sub|subrev|mul|ma[cd]|fmac?|exp|log|rcp|rsq|sqrt)"
+_MATRIX = r"v_s?mfma\w*"
 _WIDTHS = {"byte": 1, "short": 2, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16}
 _SHARED_WIDTH = re.compile(r"ds_read(2?)\w*?_[biu](\d+)")
 
@@ -46,7 +48,21 @@ class Cdna(InstructionSet):
             r"|mem(real)?time|ttracedata)"
         ),
     }
-    TF32 = r"v_mfma\w*xf32"
+    ROUNDS_TO: ClassVar = {
+        "float16": rf"v_cvt_(pk_|pkrtz_|sr_)?f16_(f32|[iu]16)|{_ARITHMETIC}_f16|v_(fma|mad)_mix(lo|hi)_f16",
+        # gfx942 has no instruction for it: the code tests for NaN, and adds half a step to the bits.
+        "bfloat16": r"v_cvt_(pk_|sr_)?bf16_f32|\A(?s:(?=.*v_cmp_[ou]_f32)(?=.*0x7fff\b))",
+        "float8_e4m3": r"v_cvt_\w*fp8_b?f(16|32)",
+        "float8_e5m2": r"v_cvt_\w*bf8_b?f(16|32)",
+    }
+    MULTIPLIES: ClassVar = {
+        "tf32": rf"{_MATRIX}xf32",
+        "float16": rf"{_MATRIX}_f16",
+        "bfloat16": rf"{_MATRIX}_bf16",
+        "float8_e4m3": rf"{_MATRIX}_(fp8|f8f6f4)",
+        "float8_e5m2": rf"{_MATRIX}_(bf8|f8f6f4)",
+    }
+    ADDS_ATOMICALLY: ClassVar = {"float16": "atomic_pk_add_f16", "bfloat16": "atomic_pk_add_bf16"}
 
     def width(self, name: str) -> int:
         if shared := _SHARED_WIDTH.match(name):

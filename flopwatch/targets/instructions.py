@@ -47,8 +47,15 @@ class InstructionSet(ABC):
     CLASSES: ClassVar[Mapping[Kind, str]]
     # Failing those, it has the first of these.
     OTHERWISE: ClassVar[Mapping[Kind, str]]
-    # Matrix instructions that round fp32 inputs to 10 bits.
-    TF32: ClassVar[str]
+
+    # What a binary's arithmetic loses. These patterns are searched for in its whole assembly, as it was printed.
+    # By float type: conversions to it and arithmetic in it, matrix instructions that take it, and atomic sums in it.
+    ROUNDS_TO: ClassVar[Mapping[str, str]]
+    MULTIPLIES: ClassVar[Mapping[str, str]]
+    ADDS_ATOMICALLY: ClassVar[Mapping[str, str]]
+    # Matrix instructions whose sums keep about 14 bits or fewer, and functions that are good to about 11.
+    SHORT_SUMS: ClassVar[str | None] = None
+    ROUGH_FUNCTIONS: ClassVar[str | None] = None
 
     @abstractmethod
     def width(self, name: str) -> int | None:

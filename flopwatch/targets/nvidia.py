@@ -49,7 +49,23 @@ class Hopper(InstructionSet):
             r"|USETMAXREG|USETSHMSZ|UTMAPF|UBLK(CP|PF|RED))\b"
         ),
     }
-    TF32 = r"MMA\S*\.TF32"
+    ROUNDS_TO: ClassVar = {
+        # HADD2.F32 only widens, and a product of zeros is how ptxas loads a constant.
+        "float16": r"F2F\S*\.F16\.F(32|64)|I2F\S*\.F16|H(ADD|MUL|FMA)2(?!\S*\.(F32|BF16)|\S* R\d+, -RZ, RZ)",
+        "bfloat16": r"[FI]2F\S*\.BF16\b(?!\.E)|H(ADD|MUL|FMA)2\S*\.BF16",
+        "float8_e4m3": r"F2F\S*\.E4M3\.B?F(16|32)",
+        "float8_e5m2": r"F2F\S*\.E5M2\.B?F(16|32)",
+    }
+    MULTIPLIES: ClassVar = {
+        "tf32": r"MMA\S*\.TF32",
+        "float16": r"HG?MMA\.\w+\.F(16|32) R\d",
+        "bfloat16": r"HG?MMA\S*\.BF16",
+        "float8_e4m3": r"QG?MMA\S*\.E4M3",
+        "float8_e5m2": r"QG?MMA\S*\.E5M2",
+    }
+    ADDS_ATOMICALLY: ClassVar = {"float16": r"(ATOM|RED)\S*\.F16", "bfloat16": r"(ATOM|RED)\S*\.BF16"}
+    SHORT_SUMS = r"QGMMA\S* R\d|HG?MMA\.\w+\.F16\S* R\d"
+    ROUGH_FUNCTIONS = r"MUFU\.TANH"
 
     def width(self, name: str) -> int | None:
         base, *modifiers = name.split(".")

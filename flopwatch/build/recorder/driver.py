@@ -1,7 +1,6 @@
 """A Triton driver for an absent GPU: it compiles for the target, and tapes launches instead of making them."""
 
 import math
-import re
 from collections import UserDict
 from collections.abc import Callable
 from pathlib import Path
@@ -94,8 +93,7 @@ class RecordingDriver:
         blobs = cache.put_blob(image), cache.put_blob(assembly.encode())
         binary = Binary(name, identity.machine_hash(image), *blobs, identity.stage_digests(kernel.asm))
         loop = cache.put_blob(found.loop.encode()) if found.loop else None
-        tf32 = bool(re.search(self.target.instructions.TF32, assembly))
-        self.code[binary.machine_hash] = Code(found.signals, loop, found.weight, tf32, found.unknown_instructions)
+        self.code[binary.machine_hash] = Code(found.signals, loop, found.weight, found.unknown_instructions)
         return binary, (binary, image), found.signals.registers, found.signals.spills, MAX_THREADS
 
     def unload_module(self, module: Any) -> None:
