@@ -46,6 +46,12 @@ class Build:
     def check_hash(self) -> str | None:
         return self.artifact.problem.check_hash if self.artifact.problem else None
 
+    @property
+    def small_hash(self) -> tuple[str, str] | None:
+        """Of the recipe and the check on the small inputs, which only the emulator uses."""
+        small = self.artifact.small
+        return (small.code_hash, small.check_hash) if small else None
+
     def same_as(self, other: "Build") -> bool:
         """Equal machine code, recipe, inputs and check."""
         return self.code_hash is not None and (self.code_hash, self.check_hash) == (other.code_hash, other.check_hash)

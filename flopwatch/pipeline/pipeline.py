@@ -131,7 +131,9 @@ class Pipeline(AbstractContextManager["Pipeline"]):
 
     def _check_all(self, builds: Sequence[Build]) -> list[SampledResult]:
         # Equal binaries are checked once, even when the cache is empty and the workers start together.
-        keys = [(b.target, b.code_hash, b.check_hash, b.case.name) if b.code_hash else id(b) for b in builds]
+        keys = [
+            (b.target, b.code_hash, b.check_hash, b.small_hash, b.case.name) if b.code_hash else id(b) for b in builds
+        ]
         distinct = {key: build for key, build in zip(keys, builds, strict=True) if build.artifact.status == "ok"}
         checks = dict(zip(distinct, self._each("Checking", self.executor.check, list(distinct.values())), strict=True))
         return [SampledResult(result_of(b, checks.get(key, Check("ok")))) for key, b in zip(keys, builds, strict=True)]

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...core.files import digest_of
 from ...suites.finding import import_root
+from ...suites.libraries import is_library, is_users_module
 from ..cache import Dependencies, content_digest
 
 
@@ -41,8 +42,23 @@ class Watch:
         self._watching = False
 
     def source_digest(self) -> str:
-        """Of the files under the suite's root that were read so far."""
-        return digest_of({name: value for name, value in self._files().items() if not Path(name).is_absolute()})
+        """Of the user's own files that were read so far. Those outside the suite's root count by content alone."""
+        files = self._files()
+        inside = {name: value for name, value in files.items() if not Path(name).is_absolute()}
+        outside = [value for name, value in files.items() if name not in inside and not is_library(Path(name))]
+        return digest_of(inside, *sorted(filter(None, outside)))
+
+    def data_digest(self) -> str:
+        """Of the files other than modules, and the variables, that were read so far."""
+        files = ((self.root / name, value) for name, value in self._files().items() if not name.endswith(".py"))
+        return digest_of(
+            sorted(v for path, v in files if v and path.is_file() and not is_library(path)), self.variables
+        )
+
+    def read(self, path: Path) -> str | None:
+        """The digest of a file that the build is to depend on."""
+        self.paths.add(path.absolute())
+        return content_digest(path)
 
     def dependencies(self, answers: dict[str, int | str]) -> Dependencies | None:
         """None if a file changed meanwhile, since then it is unknown which version was built."""
@@ -54,7 +70,7 @@ class Watch:
 
     def _files(self) -> dict[str, str | None]:
         modules = [(name, sys.modules[name]) for name in set(sys.modules) - self._modules]
-        origins = [getattr(module, "__dict__", {}).get("__file__") for name, module in modules if _is_users(name)]
+        origins = [getattr(module, "__dict__", {}).get("__file__") for name, module in modules if is_users_module(name)]
         paths = self.paths | {Path(origin) for origin in origins if isinstance(origin, str)}
         return {
             str(path.relative_to(self.root) if path.is_relative_to(self.root) else path): content_digest(path)
@@ -83,11 +99,6 @@ class Watch:
             if package == "importlib" or package.startswith("_frozen_importlib"):
                 return False
             if package not in sys.stdlib_module_names and not (through_libraries and package == "torch"):
-                return _is_users(module)
+                return is_users_module(module)
             frame = frame.f_back
         return False
-
-
-def _is_users(module: str) -> bool:
-    package = module.partition(".")[0]
-    return module.startswith("flopwatch.kernels") or package not in ("flopwatch", "torch", "triton", "numpy")
