@@ -6,8 +6,6 @@ import msgspec
 
 from ..core.schema import Status
 
-OUT_OF_TIME = "Not checked: the emulator ran out of time. Give the case small_inputs, or raise --check-seconds."
-
 
 class Check(msgspec.Struct, frozen=True):
     """`ok` with no `checked` means unchecked, and the reason says why."""

@@ -5,33 +5,35 @@ from ..core import cache
 from ..core.files import digest_of, digest_sources
 from ..core.workers import HIDDEN_GPUS, Hung, Pool, WorkerError
 from ..targets import TARGETS
-from .outcome import OUT_OF_TIME, Check
+from .outcome import Check
 
 CHECKER_SOURCES = ("check/**/*.py",)
-# The emulator keeps to its budget by itself, but a large reference cannot be interrupted.
-GRACE_SECONDS = 10
 
 
-def check_without_gpu(pool: Pool, build: Build, budget_seconds: float) -> Check:
+def check_without_gpu(pool: Pool, build: Build, budget_seconds: float, timeout: float) -> Check:
+    """The emulator has `budget_seconds`, and the case's inputs and reference have `timeout` on top."""
     artifact, target = build.artifact, TARGETS[build.target]
     if artifact.problem is None:
         return Check("unsupported", f"It needs a {target.name} GPU, and there is none here.")
     if not target.is_emulated:
         return Check("ok", f"Built only: there is no {target.name} GPU here to check and time it.")
     small = artifact.small and (artifact.small.code_hash, artifact.small.check_hash)
-    key = digest_of(build.code_hash, build.check_hash, small, target.name, digest_sources(*CHECKER_SOURCES))
-    if check := cache.recall("checks", key, Check):
+    key = digest_of(
+        build.code_hash, build.check_hash, small, target.name, budget_seconds, digest_sources(*CHECKER_SOURCES)
+    )
+    # A fault is told with its source lines, which move without a change to the machine code.
+    key_of_fault = digest_of(key, sorted(artifact.blobs()))
+    if check := cache.recall("checks", key, Check) or cache.recall("checks", key_of_fault, Check):
         return check
     arguments = (build.suite, build.case.name, artifact, target, budget_seconds)
     try:
-        check = pool.call(
-            HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + GRACE_SECONDS
-        )
+        check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + timeout)
     except Hung:
-        return Check("ok", OUT_OF_TIME)
+        remedy = "Raise" if artifact.small else "Give the case small_inputs, or raise"
+        return Check("ok", f"Not checked: its inputs or its reference take too long on the CPU. {remedy} --timeout.")
     except WorkerError as error:
         return Check("failed", str(error))
-    # An unchecked case may pass with more time.
-    if check.checked:
-        cache.remember("checks", key, check)
+    # What ran out of time may not on a faster machine.
+    if check.checked and not check.unchecked_configs:
+        cache.remember("checks", key if check.status == "ok" else key_of_fault, check)
     return check

@@ -1,162 +1,139 @@
-"""Loads, stores and atomics on global memory, scratch and LDS. A load's data arrives only when a wait retires it."""
+"""Loads, stores, copies and atomics. Data moves at once; the waves' tickets say from when it may be relied on."""
 
-import re
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ...targets import TARGETS
-from .addressing import Addresses, lds_addresses, memory_addresses
+from . import atomics
+from .addressing import Transfer, locator, transfer_of
 from .formats import unpacked
-from .memory import Memory
-from .operands import TYPES, lane_bytes, vector_registers
-from .program import CACHE_HINTS, Instruction
-from .wave import LANE_IDS, LANES, M0, Array, Arrival, Effect, Unknown, Wave
+from .memory import Reach
+from .operands import lane_bytes, scalar_registers, vector_registers
+from .program import Instruction
+from .waves import EVERY, LANE_IDS, LANES, M0, VECTOR_REGISTERS, Array, Effect, Waves
 
-_MEMORY = re.compile(r"(global|flat|buffer|scratch)_(load_lds|load|store|atomic)_(\w+?)(_d16(?:_hi)?)?")
-_LDS = re.compile(r"ds_(read|write)(2|2st64)?_([biu])(\d+)(_d16(?:_hi)?)?(?:_tr_b(\d+))?")
-_LDS_ATOMIC = re.compile(r"ds_(\w+?)(_rtn)?_(\w+)")
-WIDTHS = {"byte": 1, "short": 2, "dword": 4, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16}
-CACHE_CONTROL = ("buffer_inv", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_vol")
 LDS_ADDRESS_BITS = 18
 LARGEST_LDS = max(target.shared_bytes for target in TARGETS.values() if target.is_emulated)
 
-Combine = Callable[[Array, Array], Array]
-ATOMICS: dict[str, Combine] = {
-    **{"add": np.add, "pk_add": np.add, "sub": np.subtract, "min": np.fmin, "max": np.fmax},
-    **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
-    **dict.fromkeys(["swap", "wrxchg"], lambda old, new: new),
-    "inc": lambda old, limit: np.where(old >= limit, 0, old + 1),
-    "dec": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
-    "cmpswap": lambda old, pair: np.where(old == pair[1:], pair[:1], old),
-}
+
+def decode(instruction: Instruction) -> Effect:
+    transfer = transfer_of(instruction)
+    if transfer.space == "scalar":
+        return _scalar_load(transfer)
+    if transfer.verb == "fence":
+        return lambda waves: waves.issue(transfer.queue)
+    return {"load": _load, "store": _store, "copy": _copy_to_lds, "atomic": _atomic}[transfer.verb](transfer)
 
 
-class Port(NamedTuple):
-    """The memory that an instruction reaches, and the counter that it waits in."""
+def _fetcher(transfer: Transfer, offset: int) -> Callable[[Waves], Array]:
+    """Gives a row of bytes for every lane: zeros where it is inactive, or beyond its buffer's range."""
+    locate = locator(transfer, offset)
 
-    memory: Callable[[Wave], Memory]
-    issue: Callable[[Wave, Arrival], None]
+    def fetch(waves: Waves) -> Array:
+        reaches = locate(waves)
+        if waves.races:
+            for reach in reaches:
+                waves.races.read(waves, reach, transfer)
+        if reaches and reaches[0].lanes is EVERY:
+            return reaches[0].region.read(reaches[0].offsets, transfer.width)
+        rows = np.zeros(waves.count * LANES, f"V{transfer.width}")
+        for reach in reaches:
+            rows[reach.lanes] = reach.region.read(reach.offsets, transfer.width).view(rows.dtype)[:, 0]
+        return rows.view(np.uint8).reshape(-1, transfer.width)
 
-
-GLOBAL = Port(lambda wave: wave.memory, Wave.issue_vector)
-SCRATCH = Port(lambda wave: wave.scratch, Wave.issue_vector)
-LDS = Port(lambda wave: wave.lds, Wave.issue_lds)
-
-
-def decode_memory(instruction: Instruction) -> Effect:
-    returns = "sc0" in instruction.modifiers or "glc" in instruction.modifiers
-    instruction.flag(*CACHE_HINTS)
-    if instruction.opcode in CACHE_CONTROL:
-        return lambda wave: None
-    if not (found := _MEMORY.fullmatch(instruction.opcode)):
-        raise Unknown
-    space, verb, kind, half = found.groups()
-    operands, offset = list(instruction.operands), instruction.number("offset")
-    port, to_lds = SCRATCH if space == "scratch" else GLOBAL, verb == "load_lds" or instruction.flag("lds")
-    # A buffer instruction names its data first. The others name what they load first, and what they store second.
-    leads = space == "buffer" or verb == "load" or (verb == "atomic" and returns)
-    first = operands.pop(0) if leads and not to_lds else ""
-    data = operands.pop(1) if space != "buffer" and verb in ("store", "atomic") else first
-    addresses = memory_addresses(instruction, space, operands, offset)
-    if verb == "atomic":
-        return _atomic(port, addresses, *_atomic_named(kind), data, first if returns else None)
-    width = WIDTHS[kind.removeprefix("u").replace("sbyte", "byte").replace("sshort", "short")]
-    if to_lds:
-        return _copy_to_lds(addresses, width, offset)
-    if verb == "store":
-        return _store(port, [(addresses, data)], width, half)
-    return _load(port, [addresses], data, width, kind in ("sbyte", "sshort"), half)
+    return fetch
 
 
-def decode_lds(instruction: Instruction) -> Effect:
-    operands = instruction.operands
-    if not (found := _LDS.fullmatch(instruction.opcode)):
-        found = _LDS_ATOMIC.fullmatch(instruction.opcode)
-        if not found:
-            raise Unknown
-        addresses = lds_addresses(operands[bool(found[2])], instruction.number("offset"))
-        return _atomic(LDS, addresses, ATOMICS[found[1]], found[3], operands[-1], found[2] and operands[0])
-    verb, pair, sign, bits, half, transposed = found.groups()
-    width = int(bits) // 8
-    if pair:
-        offsets = [instruction.number(f"offset{n}") * width * (64 if pair == "2st64" else 1) for n in (0, 1)]
-    else:
-        offsets = [instruction.number("offset")]
-    places = [lds_addresses(operands[verb == "read"], offset) for offset in offsets]
-    if verb == "write":
-        return _store(LDS, list(zip(places, operands[1:], strict=True)), width, half)
-    if transposed and (width != 8 or transposed == "6"):
-        raise Unknown
-    rearrange = partial(_transposed, int(transposed)) if transposed else None
-    return _load(LDS, places, operands[0], width, sign == "i", half, rearrange)
+def _filled(transfer: Transfer) -> slice | None:
+    first, count = vector_registers(transfer.target) if transfer.target else (0, 0)
+    return slice(first, first + count) if count else None
 
 
-def _fetch(memory: Memory, wave: Wave, addresses: Addresses, width: int) -> Array:
-    """A row of bytes for every lane: zeros where it is inactive, or beyond its buffer's range."""
-    where, live = addresses(wave, width)
-    if live.all():
-        return memory.read(where, width)
-    rows = np.zeros((LANES, width), np.uint8)
-    rows[live] = memory.read(where[live], width)
-    return rows
+def _load(transfer: Transfer) -> Effect:
+    fetchers, filled = [_fetcher(transfer, offset) for offset in transfer.offsets], _filled(transfer)
+    narrow = f"{'i' if transfer.kind in ('signed', 'sbyte', 'sshort') else 'u'}{transfer.width}"
+    assert filled is not None
 
-
-def _load(
-    port: Port,
-    places: list[Addresses],
-    target: str,
-    width: int,
-    is_signed: bool,
-    half: str | None,
-    rearrange: Callable[[Array], Array] | None = None,
-) -> Effect:
-    register, _ = vector_registers(target)
-
-    def effect(wave: Wave) -> None:
-        parts = [_fetch(port.memory(wave), wave, addresses, width) for addresses in places]
-        rows = parts[0] if len(parts) == 1 else np.hstack(parts)
-        if rearrange:
-            rows = rearrange(rows)
-        values = rows.view(np.uint32) if width >= 4 else rows.view(f"{'ui'[is_signed]}{width}").astype(np.uint32)
-        port.issue(wave, partial(_land, wave, register, values.T, wave.active, half))
+    def effect(waves: Waves) -> None:
+        waves.issue(transfer.queue, filled)
+        parts = [fetch(waves) for fetch in fetchers]
+        if transfer.polls:
+            waves.has_polled[waves.rows] = True
+        for number, rows in enumerate(parts):
+            rows = _transposed(transfer.transposed_bits, rows) if transfer.transposed_bits else rows
+            words = rows.view(np.uint32) if transfer.width >= 4 else rows.view(narrow).astype(np.uint32)
+            values: Array = words.T.reshape(-1, waves.count, LANES)
+            if transfer.half:
+                old = waves.v[filled, waves.rows]
+                values = (
+                    values << 16 | old & 0xFFFF if transfer.half.endswith("hi") else values & 0xFFFF | old & 0xFFFF0000
+                )
+            waves.write(filled.start + number * len(values), values)
 
     return effect
 
 
-def _land(wave: Wave, register: int, values: Array, lanes: Array, half: str | None) -> None:
-    if half:
-        old = wave.v[register]
-        values = values << 16 | old & 0xFFFF if half.endswith("hi") else values & 0xFFFF | old & 0xFFFF0000
-    wave.write(register, values, lanes)
+def _scalar_load(transfer: Transfer) -> Effect:
+    (first, count), locate = scalar_registers(transfer.target or ""), locator(transfer, *transfer.offsets)
 
-
-def _store(port: Port, stores: list[tuple[Addresses, str]], width: int, half: str | None) -> Effect:
-    start = 2 if half else 0
-    sources = [(addresses, vector_registers(data)) for addresses, data in stores]
-
-    def effect(wave: Wave) -> None:
-        for addresses, source in sources:
-            where, live = addresses(wave, width)
-            port.memory(wave).write(where[live], lane_bytes(wave, *source)[live, start : start + width])
-        port.issue(wave, None)
+    def effect(waves: Waves) -> None:
+        waves.issue(transfer.queue, slice(VECTOR_REGISTERS + first, VECTOR_REGISTERS + first + count))
+        for reach in locate(waves):
+            if waves.races:
+                waves.races.read(waves, reach, transfer)
+            offsets = np.minimum(reach.offsets + 4 * np.arange(count)[:, None], reach.region.size - 4)
+            words = reach.region.read(offsets.ravel(), 4).view(np.uint32)
+            waves.s[first : first + count, reach.spread(waves.numbers)] = words.reshape(count, -1)
 
     return effect
 
 
-def _copy_to_lds(addresses: Addresses, width: int, offset: int) -> Effect:
+def _put(waves: Waves, reach: Reach, rows: Array, transfer: Transfer) -> None:
+    """`rows` has the bytes of every lane."""
+    rows = np.ascontiguousarray(rows[reach.lanes])
+    before = reach.region.read(reach.offsets, reach.width) if waves.races else None
+    reach.region.write(reach.offsets, rows)
+    if waves.races and before is not None:
+        waves.races.write(waves, reach, transfer, before, rows)
+    note_written(waves, reach, transfer)
+
+
+def note_written(waves: Waves, reach: Reach, transfer: Transfer) -> None:
+    if footprint := reach.region.footprint:
+        footprint.add(reach.offsets, reach.width, reach.spread(waves.groups[waves.places]), transfer.verb == "atomic")
+
+
+def _store(transfer: Transfer) -> Effect:
+    part = slice(2 * bool(transfer.half), 2 * bool(transfer.half) + transfer.width)
+    stores = [
+        (locator(transfer, at), vector_registers(data))
+        for at, data in zip(transfer.offsets, transfer.sources, strict=True)
+    ]
+
+    def effect(waves: Waves) -> None:
+        waves.issue(transfer.queue)
+        for locate, source in stores:
+            for reach in locate(waves):
+                _put(waves, reach, lane_bytes(waves, *source).reshape(waves.count * LANES, -1)[:, part], transfer)
+
+    return effect
+
+
+def _copy_to_lds(transfer: Transfer) -> Effect:
     """Each lane fills its place in one run of LDS. What is narrower than a dword still takes one."""
-    pitch = 4 if width <= 4 else 16
+    fetch, width = _fetcher(transfer, *transfer.offsets), max(transfer.width, 4)
+    places = transfer.offsets[0] + (4 if width == 4 else 16) * LANE_IDS
 
-    def effect(wave: Wave) -> None:
-        rows, active = _fetch(wave.memory, wave, addresses, width), wave.active
-        rows = np.pad(rows, ((0, 0), (0, 4 - width))) if width < 4 else rows
-        start = wave.s[M0] % (1 << LDS_ADDRESS_BITS)
-        places = start + offset + pitch * LANE_IDS
+    def effect(waves: Waves) -> None:
+        waves.issue(transfer.queue)
+        rows = fetch(waves)
+        rows = np.pad(rows, ((0, 0), (0, width - transfer.width))) if transfer.width < width else rows
+        starts = waves.s[M0, waves.rows, None] % (1 << LDS_ADDRESS_BITS)
         # Triton turns a wave's copy off by aiming it past any LDS, where the hardware drops it.
-        wave.issue_vector(partial(wave.lds.write, places[active], rows[active]) if start < LARGEST_LDS else None)
+        live = waves.active if starts.max() < LARGEST_LDS else waves.lanes & (starts < LARGEST_LDS)
+        for reach in waves.lds.locate(waves, starts + places, live, width, "writes"):
+            _put(waves, reach, rows, transfer)
 
     return effect
 
@@ -164,34 +141,29 @@ def _copy_to_lds(addresses: Addresses, width: int, offset: int) -> Effect:
 def _transposed(bits: int, rows: Array) -> Array:
     """Each 16 lanes read a matrix of 16 columns row by row, and each lane ends up with one column."""
     elements = rows.view(np.uint16) if bits == 16 else unpacked(rows, bits)
-    columns = np.ascontiguousarray(elements.reshape(4, -1, 16).transpose(0, 2, 1)).reshape(LANES, -1)
+    columns = np.ascontiguousarray(elements.reshape(len(rows) // 16, -1, 16).transpose(0, 2, 1)).reshape(len(rows), -1)
     return columns[:, ::2] | columns[:, 1::2] << 4 if bits == 4 else columns.view(np.uint8)
 
 
-def _atomic_named(name: str) -> tuple[Combine, str]:
-    if found := re.fullmatch(r"(\w+)_(f32|f64|f16|bf16)", name):
-        return ATOMICS[found[1]], found[2]
-    verb, bits = name.removesuffix("_x2"), 64 if name.endswith("_x2") else 32
-    if verb[1:] in ("min", "max"):
-        return ATOMICS[verb[1:]], f"{'i' if verb[0] == 's' else 'u'}{bits}"
-    return ATOMICS[verb], f"u{bits}"
+def _atomic(transfer: Transfer) -> Effect:
+    locate, source, filled = (
+        locator(transfer, *transfer.offsets),
+        vector_registers(*transfer.sources),
+        _filled(transfer),
+    )
+    apply = atomics.named(transfer.kind)
 
-
-def _atomic(port: Port, addresses: Addresses, combine: Combine, kind: str, data: str, target: str | None) -> Effect:
-    dtype, source = TYPES[kind], vector_registers(data)
-    width, register = max(dtype.itemsize, 4), vector_registers(target)[0] if target else None
-
-    def effect(wave: Wave) -> None:
-        (where, live), memory = addresses(wave, width), port.memory(wave)
-        operands, olds = lane_bytes(wave, *source).view(dtype), np.zeros((LANES, width), np.uint8)
-        # Lanes that share an address take turns.
-        lanes = np.flatnonzero(live)
-        distinct = len(np.unique(where[lanes])) == len(lanes) and operands[0].nbytes == width
-        for turn in [lanes] if distinct else lanes[:, None]:
-            olds[turn] = memory.read(where[turn], width)
-            new = combine(olds[turn].view(dtype).ravel(), operands[turn].ravel()).astype(dtype)
-            memory.write(where[turn], new.view(np.uint8).reshape(-1, width))
-        arrival = partial(wave.write, register, olds.view(np.uint32).T, wave.active) if register is not None else None
-        port.issue(wave, arrival)
+    def effect(waves: Waves) -> None:
+        waves.issue(transfer.queue, filled)
+        operands = lane_bytes(waves, *source).reshape(waves.count * LANES, -1)
+        olds = np.zeros((len(operands), transfer.width), np.uint8)
+        for reach in locate(waves):
+            olds[reach.lanes], changed = apply(reach, operands[reach.lanes])
+            if waves.races:
+                waves.races.update(waves, reach, transfer, changed)
+            note_written(waves, reach, transfer)
+        if filled:
+            waves.write(filled.start, olds.view(np.uint32).T.reshape(-1, waves.count, LANES))
+            waves.has_polled[waves.rows] = True
 
     return effect

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .operands import TYPES
-from .wave import LANE_IDS, Array
+from .waves import LANE_IDS, Array
 
 
 class Operation(NamedTuple):
@@ -68,21 +68,34 @@ def _bit_length(value: Array) -> Array:
     return np.frexp(value.astype(np.float64))[1]
 
 
+def _split(value: Array, kind: Any) -> Array:
+    """Each value as its parts of that type, along a new last axis."""
+    return np.ascontiguousarray(value)[..., None].view(kind)
+
+
 def _ones(value: Array) -> Array:
-    return np.unpackbits(value.astype(np.uint32).view(np.uint8)).reshape(-1, 32).sum(axis=1, dtype=np.uint32)
+    return np.unpackbits(_split(value.astype(np.uint32), np.uint8), axis=-1).sum(axis=-1, dtype=np.uint32)
 
 
 def _reversed(value: Array) -> Array:
-    return np.packbits(np.unpackbits(value.byteswap().view(np.uint8)), bitorder="little").view(np.uint32)
+    return (
+        np.packbits(np.unpackbits(_split(value.byteswap(), np.uint8)), bitorder="little")
+        .view(np.uint32)
+        .reshape(value.shape)
+    )
 
 
 def _permute_bytes(high: Array, low: Array, selectors: Array) -> Array:
     """Selectors 0-7 take a byte, 8-11 the sign of a 16-bit half, 12 gives zeros and the rest ones."""
-    both = np.broadcast_to(wide(high) << 32 | low, len(LANE_IDS)).copy().view(np.uint8).reshape(-1, 8)
-    signs = (both[:, 1::2].view(np.int8) >> 7).view(np.uint8)
-    menu = np.hstack([both, signs, np.broadcast_to(np.array([0, 255], np.uint8), (len(both), 2))])
-    wanted = np.minimum(np.ascontiguousarray(selectors).view(np.uint8).reshape(-1, 4), 13)
-    return menu[LANE_IDS[:, None], wanted].view(np.uint32)[:, 0]
+    both, result = wide(high) << 32 | low, np.zeros((1, 1), np.uint64)
+    for place in range(0, 32, 8):
+        choice = wide(selectors >> place & 0xFF)
+        byte = both >> 8 * (choice & 7) & 0xFF
+        if choice.max() > 7:
+            sign = both >> 16 * (choice & 3) + 15 & 1
+            byte = np.where(choice < 8, byte, 0xFF * np.where(choice < 12, sign, choice > 12))
+        result = result | byte << place
+    return result
 
 
 def truth_table(table: int, a: Array, b: Array, c: Array) -> Array:
@@ -122,8 +135,8 @@ def _toward_zero(value: Array) -> Array:
 
 def _dot(kind: Any, a: Array, b: Array, c: Array) -> Array:
     total = np.float64 if c.dtype.kind == "f" else np.int64
-    left, right = (np.ascontiguousarray(x).view(kind).reshape(len(x), -1).astype(total) for x in (a, b))
-    return (left * right).sum(axis=1) + c
+    left, right = (_split(x, kind).astype(total) for x in (a, b))
+    return (left * right).sum(axis=-1) + c
 
 
 def _of_class(value: Array, classes: Array) -> Array:

@@ -2,30 +2,27 @@
 
 from collections.abc import Callable
 
-from . import access, lanes, matrix, packed, scalar, vector
+from . import access, control, lanes, matrix, packed, scalar, vector
+from .addressing import MEMORY_OPCODE
 from .program import Instruction, Program
-from .wave import Effect, Undecided, Unknown
+from .waves import Effect, Undecided, Unknown
+
+Decoder = Callable[[Instruction], Effect]
 
 
-def decode(program: Program, index: int) -> Effect:
+def decode(program: Program, index: int, decoder: Decoder | None = None) -> Effect:
     instruction = program.instruction(index)
     try:
-        effect = _family(instruction.opcode)(instruction)
+        effect = (decoder or _family(instruction.opcode))(instruction)
         if instruction.modifiers:
             raise Unknown
-    except (Unknown, LookupError, ValueError, TypeError):
+    except Unknown:
         raise Undecided(f"the emulator does not know the instruction `{instruction.text}`") from None
     return effect
 
 
-def _family(opcode: str) -> Callable[[Instruction], Effect]:
-    if lanes.PATTERN.match(opcode):
-        return lanes.decode
-    if packed.PATTERN.match(opcode):
-        return packed.decode
-    if opcode.startswith("v_mfma"):
-        return matrix.decode
-    if opcode == "v_nop":
-        return lambda instruction: lambda wave: None
-    by_prefix = {"s": scalar.decode, "v": vector.decode, "ds": access.decode_lds}
-    return by_prefix.get(opcode.partition("_")[0], access.decode_memory)
+def _family(opcode: str) -> Decoder:
+    for family in (control, lanes, packed, matrix):
+        if family.PATTERN.match(opcode):
+            return family.decode
+    return access.decode if MEMORY_OPCODE.match(opcode) else scalar.decode if opcode.startswith("s_") else vector.decode

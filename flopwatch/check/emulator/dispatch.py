@@ -1,77 +1,82 @@
-"""One launch: its arguments, each wave's initial registers (LLVM's AMDGPUUsage), and the turns that waves take."""
+"""One launch: its arguments, each wave's initial registers (LLVM's AMDGPUUsage), and its workgroups in batches."""
 
 import math
 import struct
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, product
+from typing import Any
 
 import numpy as np
 
-from .decoding import decode
-from .memory import Memory
-from .operands import words
-from .program import Program
-from .wave import EXEC, LANE_IDS, LANES, POISON, WORD, Effect, Fault, Undecided, Wave
+from .memory import Memory, Partitioned, Region
+from .races import RaceDetector
+from .routes import Route
+from .scheduler import Scheduler, Tally
+from .skipping import LoopSkipper
+from .waves import EXEC, LANE_IDS, LANES, WORD, Array, Fault, Waves
 
-# A wave that spins on a value gives way after this many instructions.
-TURN_INSTRUCTIONS = 20_000
+# A batch is large enough that Python's time hardly counts, and small enough for a CPU's cache and memory.
+BATCH_WAVES = 1024
+BATCH_BYTES = 256 << 20
+# LDS takes about this many times its size, with what the race detector keeps about it.
+LDS_OVERHEAD = 12
 
 
 class Dispatch:
     def __init__(
         self,
-        program: Program,
+        route: Route,
         memory: Memory,
         grid: Sequence[int],
         threads: int,
         shared_bytes: int,
         arguments: Sequence[bytes],
+        check_races: bool = False,
+        skipper: LoopSkipper | None = None,
     ) -> None:
-        self.program = program
-        self.memory = memory
-        self.grid = tuple(grid)
-        self.threads = threads
-        self.lds_bytes = shared_bytes + program.metadata[".group_segment_fixed_size"]
-        # Executed so far, by all waves.
-        self.instructions = 0
-        self._effects: list[Effect | None] = [None] * len(program.lines)
+        self.route, self.program, self.memory = route, route.program, memory
+        self.grid, self.threads, self.waves_per_group = tuple(grid), threads, math.ceil(threads / LANES)
+        self.workgroups = math.prod(grid)
+        self.lds_bytes = shared_bytes + self.program.metadata[".group_segment_fixed_size"]
+        self.tally = Tally()
+        self._races = RaceDetector(self.program, self.position_of, route.polls) if check_races else None
+        self._scheduler = Scheduler(route, self.tally, skipper)
         self._user_registers = self._set_up(self._kernel_arguments(arguments, shared_bytes))
 
     @property
-    def workgroups(self) -> int:
-        return math.prod(self.grid)
+    def batch_size(self) -> int:
+        """In workgroups. Those that can wait for each other run as many at once as the GPU has processors."""
+        wave_bytes = LANES * (4 * len(self.route.used_registers) + self.program.scratch_bytes)
+        group_bytes = self.waves_per_group * wave_bytes + self.lds_bytes * (LDS_OVERHEAD if self._races else 1)
+        size = max(min(BATCH_WAVES // self.waves_per_group, BATCH_BYTES // max(group_bytes, 1)), 1)
+        return max(size, self.program.target.processors) if self.route.polls else size
 
-    def run(self, workgroup: int, deadline: float = math.inf) -> None:
-        """Runs the workgroup with this number to its end. Raises TimeoutError past the deadline."""
-        position = [int(n) for n in np.unravel_index(workgroup, self.grid, order="F")]
-        lds = _poisoned(self.lds_bytes, "LDS")
-        waves = [self._wave(first, position, lds) for first in range(0, self.threads, LANES)]
-        with np.errstate(all="ignore"):
-            while waves := [wave for wave in waves if not wave.ended]:
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-                ready = [wave for wave in waves if not wave.at_barrier] or waves
-                for wave in ready:
-                    wave.at_barrier = False
-                    self._take_turn(wave, position)
+    def in_order(self) -> Iterator[Array]:
+        """Every workgroup, in batches."""
+        size = self.batch_size
+        return (np.arange(start, min(start + size, self.workgroups)) for start in range(0, self.workgroups, size))
 
-    def _take_turn(self, wave: Wave, position: list[int]) -> None:
-        effects, index = self._effects, wave.pc
+    def edges(self) -> Array:
+        """The workgroups at the corners of the grid."""
+        corners = np.array(list(product(*({0, size - 1} for size in self.grid)))).T
+        return np.unique(np.ravel_multi_index(tuple(corners), self.grid, order="F"))
+
+    def position_of(self, workgroup: int) -> tuple[int, ...]:
+        return tuple(int(n) for n in np.unravel_index(workgroup, self.grid, order="F"))
+
+    def run(self, workgroups: Array, is_late: Callable[[], bool] = bool) -> None:
+        """Runs the workgroups with these numbers to their end, side by side."""
+        waves = self._waves(workgroups)
+        if self._races:
+            waves.races = self._races
+            self._races.begin(waves)
         try:
-            for _ in range(TURN_INSTRUCTIONS):
-                index = wave.pc
-                if (effect := effects[index]) is None:
-                    effect = effects[index] = decode(self.program, index)
-                wave.pc += 1
-                self.instructions += 1
-                if effect(wave):
-                    return
+            self._scheduler.run(waves, is_late)
         except Fault as fault:
-            raise Fault(f"{fault}, at `{self.program.lines[index]}` in workgroup {tuple(position)}.") from None
-        except (LookupError, ValueError, TypeError, OverflowError) as error:
-            # The emulator's own fault must never count against the kernel.
-            line = self.program.lines[index] if 0 <= index < len(effects) else "a jump out of the code"
-            raise Undecided(f"the emulator cannot run `{line}` ({error})") from error
+            if fault.row is None:
+                raise
+            position = self.position_of(workgroups[waves.places[fault.row]])
+            raise Fault(f"{fault}, at {self.program.describe(waves.pc)} in workgroup {position}.", None) from None
 
     def _kernel_arguments(self, arguments: Sequence[bytes], shared_bytes: int) -> bytearray:
         hidden = {"hidden_grid_dims": 3, "hidden_dynamic_lds_size": shared_bytes}
@@ -97,25 +102,28 @@ class Dispatch:
         }
         registers = [word for name, value in offered.items() if directives.get(f"user_sgpr_{name}") for word in value]
         first, count = (directives.get(f"user_sgpr_kernarg_preload_{field}", 0) for field in ("offset", "length"))
-        registers += words(bytes(segment[4 * first :].ljust(4 * count, b"\0")[: 4 * count]))
+        registers += struct.unpack_from(f"<{count}I", segment + bytes(4 * count), 4 * first)
         return registers + [0] * (directives.get("user_sgpr_count", 0) - len(registers))
 
     def _constant(self, data: bytes | bytearray, name: str) -> tuple[int, int]:
-        base = self.memory.map(np.frombuffer(bytearray(data), np.uint8), name).base
+        base = self.memory.map(Region.of(name, np.frombuffer(bytearray(data), np.uint8))).base
         return base & WORD, base >> 32
 
-    def _wave(self, first_thread: int, position: list[int], lds: Memory) -> Wave:
-        wave = Wave(self.memory, lds, _poisoned(LANES * self.program.scratch_bytes, "scratch memory"))
+    def _waves(self, workgroups: Array) -> Waves:
+        waves = Waves(workgroups, self.waves_per_group, self.route.used_registers)
+        waves.memory = self.memory
+        waves.lds = Partitioned("LDS", len(workgroups), self.lds_bytes, lambda running: running.places[:, None])
+        waves.scratch = Partitioned(
+            "scratch memory",
+            waves.total * LANES,
+            self.program.scratch_bytes,
+            lambda running: running.numbers[:, None] * LANES + LANE_IDS,
+        )
+        positions = np.unravel_index(workgroups[waves.places], self.grid, order="F")
         enabled = (self.program.directives.get(f"system_sgpr_workgroup_id_{axis}") for axis in "xyz")
-        initial = self._user_registers + [n for n, wanted in zip(position, enabled, strict=True) if wanted]
-        wave.s[: len(initial)] = initial
-        wave.s[EXEC : EXEC + 2] = WORD, WORD
-        wave.v[0] = first_thread + LANE_IDS
-        wave.pc = self.program.entry
-        return wave
-
-
-def _poisoned(size: int, name: str) -> Memory:
-    memory = Memory()
-    memory.map(np.full(size, POISON, np.uint8), name, base=0)
-    return memory
+        initial: list[Any] = [*self._user_registers, *compress(positions, enabled)]
+        for number, values in enumerate(initial):
+            waves.s[number] = values
+        waves.set_scalars(EXEC, 2, np.array([-1]))
+        waves.v[0] = waves.numbers[:, None] // len(workgroups) * LANES + LANE_IDS
+        return waves

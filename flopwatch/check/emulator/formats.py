@@ -5,7 +5,7 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 
-from .wave import Array
+from .waves import Array
 
 OCP = {
     "fp8": ml_dtypes.float8_e4m3fn,
@@ -29,11 +29,11 @@ def values_of(name: str, fnuz: bool = False) -> Array:
     return np.arange(1 << bits_in(name), dtype=np.uint8).view((FNUZ if fnuz else OCP)[name]).astype(np.float32)
 
 
-def codes_of(values: Array, name: str, fnuz: bool, saturating: bool) -> Array:
+def codes_of(values: Array, name: str, fnuz: bool, saturating: Array) -> Array:
     dtype = (FNUZ if fnuz else OCP)[name]
-    if saturating:
+    if saturating.any():
         largest = float(ml_dtypes.finfo(dtype).max)
-        values = np.where(np.isinf(values), values, values.clip(-largest, largest))
+        values = np.where(np.isinf(values) | ~saturating, values, values.clip(-largest, largest))
     return values.astype(dtype).view(np.uint8).astype(np.uint32)
 
 
@@ -42,6 +42,6 @@ def unpacked(rows: Array, bits: int) -> Array:
     if bits == 8:
         return rows
     if bits == 4:
-        return np.stack([rows & 0xF, rows >> 4], axis=-1).reshape(len(rows), -1)
-    fields = np.unpackbits(rows, axis=1, bitorder="little").reshape(len(rows), -1, bits)
-    return np.packbits(fields, axis=2, bitorder="little")[..., 0]
+        return np.stack([rows & 0xF, rows >> 4], axis=-1).reshape(*rows.shape[:-1], -1)
+    fields = np.unpackbits(rows, axis=-1, bitorder="little").reshape(*rows.shape[:-1], -1, bits)
+    return np.packbits(fields, axis=-1, bitorder="little")[..., 0]

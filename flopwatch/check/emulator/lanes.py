@@ -7,7 +7,7 @@ import numpy as np
 
 from .operands import scalar_reader, scalar_writer, vector_registers
 from .program import Instruction
-from .wave import LANE_IDS, LANES, Array, Effect, Unknown, Wave
+from .waves import LANE_IDS, LANES, Array, Effect, Queue, Unknown, Waves
 
 PATTERN = re.compile(r"v_(readlane|readfirstlane|writelane|swap|permlane\d\d_swap)_b32|ds_(b?permute|swizzle)_b32")
 ROW = 16
@@ -29,7 +29,7 @@ _ROUTES: dict[str, Callable[[str], Array]] = {
 }
 
 
-def dpp(instruction: Instruction) -> Callable[[Wave, Array], tuple[Array, Array]] | None:
+def dpp(instruction: Instruction) -> Callable[[Waves, Array], tuple[Array, Array]] | None:
     """Reroutes an instruction's first source, and says which lanes are written."""
     control = next((name for name in _ROUTES if name in instruction.modifiers), None)
     if control is None:
@@ -39,10 +39,10 @@ def dpp(instruction: Instruction) -> Callable[[Wave, Array], tuple[Array, Array]
     unmasked = (rows >> LANE_IDS // ROW & banks >> _IN_ROW // 4 & 1) == 1
     zero_filled = instruction.flag("bound_ctrl")
 
-    def reroute(wave: Wave, values: Array) -> tuple[Array, Array]:
-        valid = (origins >= 0) & wave.active[origins]
-        moved = np.where(valid, np.broadcast_to(values, LANES)[origins], np.zeros(1, values.dtype))
-        return moved, wave.active & unmasked & (valid | zero_filled)
+    def reroute(waves: Waves, values: Array) -> tuple[Array, Array]:
+        valid = (origins >= 0) & waves.lanes[:, origins]
+        moved = np.where(valid, np.broadcast_to(values, valid.shape)[:, origins], np.zeros(1, values.dtype))
+        return moved, waves.lanes & unmasked & (valid | zero_filled)
 
     return reroute
 
@@ -51,11 +51,15 @@ def decode(instruction: Instruction) -> Effect:
     name, operands = instruction.opcode.split("_")[1], instruction.operands
     if name in ("readlane", "readfirstlane"):
         write, (register, _) = scalar_writer(operands[0]), vector_registers(operands[1])
-        lane = scalar_reader(operands[2]) if name == "readlane" else lambda wave: int(wave.active.argmax())
-        return lambda wave: write(wave, int(wave.v[register, lane(wave) % LANES]))
+        lane = (
+            scalar_reader(operands[2])
+            if name == "readlane"
+            else lambda waves: 0 if waves.active is None else waves.active.argmax(axis=1)
+        )
+        return lambda waves: write(waves, waves.v[register, waves.numbers, lane(waves) % LANES])
     if name == "writelane":
         (register, _), value, lane = vector_registers(operands[0]), *map(scalar_reader, operands[1:])
-        return lambda wave: wave.v.__setitem__((register, lane(wave) % LANES), value(wave))
+        return lambda waves: waves.v.__setitem__((register, waves.numbers, lane(waves) % LANES), value(waves))
     registers = [vector_registers(text)[0] for text in operands]
     if instruction.opcode.startswith("ds_"):
         return _through_lds(instruction, name, registers)
@@ -68,10 +72,10 @@ def _swap(first: int, second: int, *, distance: int) -> Effect:
     upper = LANE_IDS & distance == distance
     lower = LANE_IDS & distance == 0
 
-    def effect(wave: Wave) -> None:
-        a, b = wave.v[first][LANE_IDS ^ distance], wave.v[second][LANE_IDS ^ distance]
-        wave.write(first, b[None], upper & wave.active)
-        wave.write(second, a[None], lower & wave.active)
+    def effect(waves: Waves) -> None:
+        a, b = (waves.v[register, waves.rows][:, LANE_IDS ^ distance] for register in (first, second))
+        waves.write(first, b[None], upper & waves.lanes)
+        waves.write(second, a[None], lower & waves.lanes)
 
     return effect
 
@@ -81,15 +85,16 @@ def _through_lds(instruction: Instruction, name: str, registers: list[int]) -> E
     fixed = _swizzle(instruction.modifiers.pop("offset", "0")) if name == "swizzle" else None
     offset = instruction.number("offset")
 
-    def effect(wave: Wave) -> None:
-        active, values = wave.active, wave.v[registers[-1]]
-        others = (wave.v[registers[1]] + offset) // 4 % LANES if fixed is None else fixed
+    def effect(waves: Waves) -> None:
+        active, values = waves.lanes, waves.v[registers[-1], waves.rows]
+        others = (waves.v[registers[1], waves.rows] + offset) // 4 % LANES if fixed is None else fixed[None]
         if name == "permute":
-            moved = np.zeros(LANES, np.uint32)
-            moved[others[active]] = values[active]
+            moved = np.zeros_like(values)
+            moved[active.nonzero()[0], others[active]] = values[active]
         else:
-            moved = np.where(active[others], values[others], 0)
-        wave.issue_lds(lambda: wave.write(registers[0], moved[None], active))
+            moved = np.take_along_axis(values * active, others.astype(np.intp), axis=1)
+        waves.issue(Queue.LDS, slice(registers[0], registers[0] + 1))
+        waves.write(registers[0], moved[None])
 
     return effect
 

@@ -9,15 +9,15 @@ import numpy as np
 from .formats import SCALES, bits_in, unpacked, values_of
 from .operands import TYPES, constant, lane_bytes, registers, vector_registers
 from .program import Instruction
-from .wave import LANES, Array, Effect, Unknown, Wave
+from .waves import LANES, Array, Effect, Unknown, Waves
 
 PATTERN = re.compile(r"v_mfma(_scale)?_(f32|i32|f64)_(\d+)x\d+x(\d+)_(16b_)?(\w+?)(?:_e64)?$")
 # By the value of `cbsz` for A, and of `blgp` for B.
 F8F6F4 = ("fp8", "bf8", "fp6", "bf6", "fp4")
 VALUES_PER_SCALE = 32
 
-# Gives an operand as (block, row of A or column of B, k).
-Matrix = Callable[[Wave], Array]
+# Gives an operand as (wave, block, row of A or column of B, k).
+Matrix = Callable[[Waves], Array]
 
 
 def decode(instruction: Instruction) -> Effect:
@@ -41,18 +41,20 @@ def decode(instruction: Instruction) -> Effect:
         # One block of A can stand for a group of them.
         group = 1 << instruction.number("cbsz")
         chosen = np.arange(blocks) // group * group + instruction.number("abid")
-        a = partial(lambda whole, wave: whole(wave)[chosen], a)
+        a = partial(lambda whole, waves: whole(waves)[:, chosen], a)
     return _accumulate(instruction, a, b, TYPES[total], side, blocks)
 
 
 def _matrix(instruction: Instruction, text: str, kind: str, side: int, blocks: int, interleaved: bool) -> Matrix:
     (first, count), groups = vector_registers(text), LANES // (side * blocks)
-    values = _decoder(kind, instruction.program.fnuz)
+    values = _decoder(kind, instruction.program.target.has_fnuz_fp8)
 
-    def read(wave: Wave) -> Array:
+    def read(waves: Waves) -> Array:
         # A lane holds one run of k, or two runs of 16 in the wide instructions with 8-bit inputs.
-        runs = values(lane_bytes(wave, first, count)).reshape(groups, blocks, side, 2 if interleaved else 1, -1)
-        return runs.transpose(1, 2, 3, 0, 4).reshape(blocks, side, -1)
+        runs = values(lane_bytes(waves, first, count)).reshape(
+            waves.count, groups, blocks, side, 2 if interleaved else 1, -1
+        )
+        return runs.transpose(0, 2, 3, 4, 1, 5).reshape(waves.count, blocks, side, -1)
 
     return read
 
@@ -65,6 +67,8 @@ def _decoder(kind: str, fnuz: bool) -> Callable[[Array], Array]:
         return lambda rows: rows.view(np.int8).astype(np.int32)
     if kind == "xf32":
         return lambda rows: (rows.view(np.uint32) & 0xFFFFE000).view(np.float32)
+    if kind not in TYPES:
+        raise Unknown
     dtype = TYPES[kind]
     return lambda rows: rows.view(dtype).astype(np.float64 if kind == "f64" else np.float32)
 
@@ -74,10 +78,14 @@ def _with_scales(matrix: Matrix, text: str, byte: int, side: int) -> Matrix:
     # An inline float gives its exponent.
     fixed = 0 if register is not None else constant(text, TYPES["f32"]) >> (23 if "." in text else 8 * byte)
 
-    def read(wave: Wave) -> Array:
-        exponents = np.full(LANES, fixed) if register is None else wave.v[register] >> 8 * byte
-        scales = SCALES[exponents & 0xFF].reshape(-1, side).T
-        return (matrix(wave).reshape(side, -1, VALUES_PER_SCALE) * scales[:, :, None]).reshape(1, side, -1)
+    def read(waves: Waves) -> Array:
+        exponents = (
+            np.full((waves.count, LANES), fixed) if register is None else waves.v[register, waves.rows] >> 8 * byte
+        )
+        scales = SCALES[exponents & 0xFF].reshape(waves.count, -1, side, 1).swapaxes(1, 2)
+        return (matrix(waves).reshape(waves.count, side, -1, VALUES_PER_SCALE) * scales).reshape(
+            waves.count, 1, side, -1
+        )
 
     return read
 
@@ -89,10 +97,18 @@ def _accumulate(instruction: Instruction, a: Matrix, b: Matrix, dtype: np.dtype,
     # A lane holds runs of four rows of one column; of doubles, single rows.
     run, groups = 1 if dtype.itemsize == 8 else 4, LANES // (side * blocks)
 
-    def effect(wave: Wave) -> None:
-        product = (a(wave) @ b(wave).transpose(0, 2, 1)).reshape(blocks, -1, groups, run, side)
-        by_lane = product.transpose(2, 0, 4, 1, 3).reshape(LANES, -1)
-        total = by_lane + (fixed if start is None else lane_bytes(wave, start, count).view(dtype))
-        wave.v[first : first + count] = np.ascontiguousarray(total).view(np.uint32).T
+    def effect(waves: Waves) -> None:
+        product = (a(waves) @ b(waves).swapaxes(2, 3)).reshape(waves.count, blocks, -1, groups, run, side)
+        total = product.transpose(2, 4, 0, 3, 1, 5).reshape(-1, waves.count, LANES)
+        if dtype.itemsize == 4:
+            total += fixed if start is None else waves.v[start : start + count, waves.rows].view(dtype)
+            waves.v[first : first + count, waves.rows] = total.view(np.uint32)
+        else:
+            doubles = total.transpose(1, 2, 0) + (
+                fixed if start is None else lane_bytes(waves, start, count).view(dtype)
+            )
+            waves.v[first : first + count, waves.rows] = (
+                np.ascontiguousarray(doubles).view(np.uint32).transpose(2, 0, 1)
+            )
 
     return effect

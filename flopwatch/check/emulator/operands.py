@@ -1,7 +1,6 @@
 """Registers and constants, as functions that read or write them."""
 
 import re
-import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from .program import Instruction
-from .wave import EXEC, FIRST_AGPR, M0, VCC, WORD, Array, Unknown, Wave
+from .waves import EXEC, FIRST_AGPR, M0, SCC, VCC, WORD, Array, Unknown, Waves
 
 TYPES: dict[str, Any] = {
     **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "uif" for bits in (16, 32, 64)},
@@ -17,7 +16,7 @@ TYPES: dict[str, Any] = {
     "bf16": np.dtype(ml_dtypes.bfloat16),
 }
 _SPECIAL = {
-    "m0": (M0, 1),
+    **{"m0": (M0, 1), "scc": (SCC, 1), "src_scc": (SCC, 1)},
     **{"vcc": (VCC, 2), "vcc_lo": (VCC, 1), "vcc_hi": (VCC + 1, 1)},
     **{"exec": (EXEC, 2), "exec_lo": (EXEC, 1), "exec_hi": (EXEC + 1, 1)},
 }
@@ -25,10 +24,11 @@ _REGISTER = re.compile(r"([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
 _FLOAT = re.compile(r"-?\d+\.\d+")
 _INTEGER = re.compile(r"-?(0x[0-9a-f]+|\d+)")
 # The halves of the distance that a far jump or a call adds to the program counter.
-_FAR_JUMP = re.compile(r"\(([\w.$]+)-([\w.$]+)\)(&4294967295|>>32)")
-_CALL = re.compile(r"(.+)@rel32@(lo\+4|hi\+12)")
+FAR_JUMP = re.compile(r"\(([\w.$]+)-([\w.$]+)\)(&4294967295|>>32)")
+CALL = re.compile(r"(.+)@rel32@(lo\+4|hi\+12)")
 
-Reader = Callable[[Wave], Array]
+# Gives [wave, lane], or for a scalar [wave]. Either may be of size one, and then broadcasts.
+Reader = Callable[[Waves], Array]
 
 
 def registers(text: str) -> tuple[str, int, int] | None:
@@ -42,10 +42,11 @@ def registers(text: str) -> tuple[str, int, int] | None:
 
 
 def vector_registers(text: str) -> tuple[int, int]:
-    found = registers(text)
-    if not found or found[0] != "v":
-        raise Unknown
-    return found[1:]
+    return _in_file("v", text)
+
+
+def scalar_registers(text: str) -> tuple[int, int]:
+    return _in_file("s", text)
 
 
 def constant(text: str, dtype: Any) -> int:
@@ -62,73 +63,72 @@ def constant(text: str, dtype: Any) -> int:
     return (value << 32 if is_upper_half else value) % (1 << 8 * max(size, 4))
 
 
-def scalar_reader(text: str, bits: int = 32, instruction: Instruction | None = None) -> Callable[[Wave], int]:
-    if found := registers(text):
-        file, first, count = found
-        if file != "s":
-            raise Unknown
-        return (lambda wave: wave.s[first]) if count == 1 else (lambda wave: wave.s[first] | wave.s[first + 1] << 32)
-    if text in ("scc", "src_scc"):
-        return lambda wave: wave.scc
-    value = _distance(text, instruction) if instruction else None
-    value = constant(text, TYPES[f"b{bits}"]) if value is None else value
-    return lambda wave: value
+def scalar_reader(text: str, bits: int = 32, instruction: Instruction | None = None) -> Reader:
+    """As unsigned 64-bit numbers."""
+    if registers(text):
+        first, count = scalar_registers(text)
+        return lambda waves: waves.scalars(first, count)
+    distance = _distance(text, instruction) if instruction else None
+    value = np.array([constant(text, TYPES[f"b{bits}"]) if distance is None else distance], np.uint64)
+    return lambda waves: value
 
 
-def scalar_writer(text: str) -> Callable[[Wave, int], None]:
-    found = registers(text)
-    if not found or found[0] != "s":
-        raise Unknown
-    _, first, count = found
-
-    def write(wave: Wave, value: int) -> None:
-        for word in range(count):
-            wave.s[first + word] = value >> 32 * word & WORD
-
-    return write
+def scalar_writer(text: str) -> Callable[[Waves, Array], None]:
+    first, count = scalar_registers(text)
+    return lambda waves, values: waves.set_scalars(first, count, values)
 
 
 def bits_reader(text: str, dtype: Any) -> Reader:
-    """Each lane's 32 bits, or 64 for a wide type. A scalar comes as an array of one, which broadcasts."""
+    """Each lane's 32 bits, or 64 for a wide type."""
     wide = dtype.itemsize == 8
-    unsigned = np.uint64 if wide else np.uint32
     found = registers(text)
     if not found:
-        value = np.array([constant(text, dtype)], unsigned)
-        return lambda wave: value
-    file, first, _ = found
+        value = np.array([[constant(text, dtype)]], np.uint64 if wide else np.uint32)
+        return lambda waves: value
+    file, first, count = found
     if file == "s":
-        read = scalar_reader(text)
-        return lambda wave: np.array([read(wave)], unsigned)
+        return (
+            (lambda waves: waves.scalars(first, count)[:, None])
+            if wide
+            else lambda waves: waves.s[first, waves.rows, None]
+        )
     if wide:
-        return lambda wave: wave.v[first] | wave.v[first + 1].astype(np.uint64) << 32
-    return lambda wave: wave.v[first]
+        return lambda waves: lane_bytes(waves, first, 2).view(np.uint64)[..., 0]
+    return lambda waves: waves.v[first, waves.rows]
 
 
 def rows_of(values: Array) -> Array:
-    """32-bit or 64-bit values, one a lane, as the rows of the registers that hold them."""
-    return np.ascontiguousarray(values).view(np.uint32).reshape(len(values), -1).T
+    """32-bit or 64-bit values of [wave, lane], as the registers that hold them."""
+    return np.ascontiguousarray(values)[..., None].view(np.uint32).transpose(2, 0, 1)
 
 
-def lane_bytes(wave: Wave, first: int, count: int) -> Array:
-    """A row of bytes for each lane, from consecutive registers."""
-    return wave.v[first : first + count].T.copy().view(np.uint8)
+def lane_bytes(waves: Waves, first: int, count: int) -> Array:
+    """Consecutive registers as [wave, lane, byte]."""
+    source = waves.v[first : first + count, waves.rows]
+    words = np.empty((*source.shape[1:], count), np.uint32)
+    for number, register in enumerate(source):  # Several times faster than one copy with so short an inner axis.
+        words[..., number] = register
+    return words.view(np.uint8)
 
 
-def words(data: bytes) -> tuple[int, ...]:
-    return struct.unpack(f"<{len(data) // 4}I", data)
+def signed(values: Any, bits: Any = 32) -> Any:
+    """Of Python's integers or signed arrays."""
+    return (values & (1 << bits) - 1) - ((values >> bits - 1 & 1) << bits)
 
 
-def signed(value: int, bits: int = 32) -> int:
-    return (value & (1 << bits) - 1) - ((value >> bits - 1 & 1) << bits)
+def _in_file(file: str, text: str) -> tuple[int, int]:
+    found = registers(text)
+    if not found or found[0] != file:
+        raise Unknown
+    return found[1:]
 
 
 def _distance(text: str, instruction: Instruction) -> int | None:
     """The program counter counts instructions here, so distances do too."""
     label = instruction.program.label
-    if found := _FAR_JUMP.fullmatch(text):
+    if found := FAR_JUMP.fullmatch(text):
         distance, high = label(found[1]) - label(found[2]), found[3] == ">>32"
-    elif found := _CALL.fullmatch(text):
+    elif found := CALL.fullmatch(text):
         high = found[2].startswith("hi")
         distance = label(found[1]) - (instruction.index - high)
     else:

@@ -10,7 +10,7 @@ from .formats import SCALES, bits_in, codes_of, values_of
 from .operands import TYPES, Reader, bits_reader, registers, rows_of, vector_registers
 from .program import Instruction
 from .vector import ENCODING, source
-from .wave import LANES, Array, Effect, Unknown, Wave
+from .waves import Array, Effect, Unknown, Waves
 
 _WIDENING = re.compile(r"v_cvt_(scalef32_)?(pk_)?(f32|f16|bf16)_(fp8|bf8|fp4)")
 _NARROWING = re.compile(r"v_cvt_(scalef32_)?pk_(fp8|bf8|fp4)_(f32|f16|bf16)")
@@ -38,13 +38,15 @@ def _half(text: str, kind: str, high: int, negated: int = 0) -> Reader:
         read = source(f"{text}_{'hi' if high else 'lo'}", kind)
     else:
         read = source("0" if high else text, kind)
-    return (lambda wave: -read(wave)) if negated else read
+    return (lambda waves: -read(waves)) if negated else read
 
 
 def _pairs(instruction: Instruction, name: str) -> Effect:
     (register, _), texts = vector_registers(instruction.operands[0]), instruction.operands[1:]
     if name == "fmac_f16":
         name, texts = "fma_f16", [*texts, instruction.operands[0]]
+    if name not in OPERATIONS:
+        raise Unknown
     operation, picks = OPERATIONS[name], [instruction.bits("op_sel"), instruction.bits("op_sel_hi", 1)]
     kind, signs = operation.result, [instruction.bits("neg_lo"), instruction.bits("neg_hi")]
     if name == "mov_b32":
@@ -55,9 +57,9 @@ def _pairs(instruction: Instruction, name: str) -> Effect:
             for choice in zip(picks, signs, strict=True)
         ]
 
-    def effect(wave: Wave) -> None:
-        low, high = (operation.compute(*(read(wave) for read in side)) for side in sides)
-        wave.write(register, _registers_of(low, high, kind))
+    def effect(waves: Waves) -> None:
+        low, high = (operation.compute(*(read(waves) for read in side)) for side in sides)
+        waves.write(register, _registers_of(low, high, kind))
 
     return effect
 
@@ -65,7 +67,7 @@ def _pairs(instruction: Instruction, name: str) -> Effect:
 def _registers_of(low: Array, high: Array, kind: str) -> Array:
     if TYPES[kind].itemsize == 2:
         return pack(low, high, kind)[None]
-    return np.array([np.broadcast_to(half, LANES) for half in (low, high)], TYPES[kind]).view(np.uint32)
+    return np.array(np.broadcast_arrays(low, high), TYPES[kind]).view(np.uint32)
 
 
 def _mixed(instruction: Instruction) -> Effect:
@@ -74,26 +76,26 @@ def _mixed(instruction: Instruction) -> Effect:
     sources = [source(text, "f16", f"WORD_{high}") if half else source(text, "f32") for text, half, high in choices]
     clamped = instruction.flag("clamp")
 
-    def effect(wave: Wave) -> None:
-        result = fma(*(read(wave) for read in sources))
+    def effect(waves: Waves) -> None:
+        result = fma(*(read(waves) for read in sources))
         result = np.fmin(np.fmax(result, 0), 1) if clamped else result
         if instruction.opcode.endswith("f32"):
-            wave.write(register, rows_of(result.astype(np.float32)))
+            waves.write(register, rows_of(result.astype(np.float32)))
         else:
-            _insert(wave, register, result.astype(np.float16).view(np.uint16), 16, int("mixhi" in instruction.opcode))
+            _insert(waves, register, result.astype(np.float16).view(np.uint16), 16, int("mixhi" in instruction.opcode))
 
     return effect
 
 
-def _insert(wave: Wave, register: int, bits: Array, width: int, slot: int) -> None:
-    kept = wave.v[register] & ~np.uint32((1 << width) - 1 << width * slot)
-    wave.write(register, (kept | bits.astype(np.uint32) << width * slot)[None])
+def _insert(waves: Waves, register: int, bits: Array, width: int, slot: int) -> None:
+    kept = waves.v[register, waves.rows] & ~np.uint32((1 << width) - 1 << width * slot)
+    waves.write(register, (kept | bits.astype(np.uint32) << width * slot)[None])
 
 
 def _scale(instruction: Instruction, scaled: bool) -> Reader:
     """Only the exponent of the last operand counts."""
     read = bits_reader(instruction.operands[-1] if scaled else "1.0", TYPES["f32"])
-    return lambda wave: SCALES[read(wave) >> 23 & 0xFF]
+    return lambda waves: SCALES[read(waves) >> 23 & 0xFF]
 
 
 def _widen(instruction: Instruction, scaled: bool, count: int, kind: str, small: str) -> Effect:
@@ -103,16 +105,16 @@ def _widen(instruction: Instruction, scaled: bool, count: int, kind: str, small:
     start = (picks[0] + 2 * picks[1]) * bits * count
     if start >= 32:
         raise Unknown
-    values = values_of(small, instruction.program.fnuz)
+    values = values_of(small, instruction.program.target.has_fnuz_fp8)
 
-    def effect(wave: Wave) -> None:
-        parts = [values[read(wave) >> start + bits * n & (1 << bits) - 1] * scale(wave) for n in range(count)]
+    def effect(waves: Waves) -> None:
+        parts = [values[read(waves) >> start + bits * n & (1 << bits) - 1] * scale(waves) for n in range(count)]
         if count == 2:
-            wave.write(register, _registers_of(parts[0], parts[1], kind))
+            waves.write(register, _registers_of(parts[0], parts[1], kind))
         elif kind == "f32":
-            wave.write(register, rows_of(parts[0]))
+            waves.write(register, rows_of(parts[0]))
         else:
-            _insert(wave, register, parts[0].astype(TYPES[kind]).view(np.uint16), 16, picks[2])
+            _insert(waves, register, parts[0].astype(TYPES[kind]).view(np.uint16), 16, picks[2])
 
     return effect
 
@@ -122,10 +124,13 @@ def _narrow(instruction: Instruction, scaled: bool, small: str, kind: str) -> Ef
     halves = [source(text, kind) for text in texts[:2]] if kind == "f32" else [_half(texts[0], kind, n) for n in (0, 1)]
     picks, scale = instruction.bits("op_sel"), _scale(instruction, scaled)
     slot = picks[2] + 2 * picks[3] if small == "fp4" else picks[len(texts)]
-    encode = partial(codes_of, name=small, fnuz=instruction.program.fnuz)
+    encode = partial(codes_of, name=small, fnuz=instruction.program.target.has_fnuz_fp8)
 
-    def effect(wave: Wave) -> None:
-        low, high = (encode(read(wave).astype(np.float32) / scale(wave), saturating=wave.saturating) for read in halves)
-        _insert(wave, register, low | high << bits, 2 * bits, slot)
+    def effect(waves: Waves) -> None:
+        low, high = (
+            encode(read(waves).astype(np.float32) / scale(waves), saturating=waves.saturating[waves.rows])
+            for read in halves
+        )
+        _insert(waves, register, low | high << bits, 2 * bits, slot)
 
     return effect

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...build.code import elf
 from ...targets import target_named
-from .wave import Unknown
+from .waves import Unknown
 
 _LABEL = re.compile(r'([\w.$]+|"[^"]+"):\s*')
 _DIRECTIVE = re.compile(r"(?m)^\s*\.amdhsa_(\w+) (\d+)\s*$")
@@ -16,6 +16,9 @@ _FLAGS = frozenset(
     {"offen", "idxen", "lds", "glc", "slc", "sc0", "sc1", "nt", "clamp", "row_mirror", "row_half_mirror"}
 )
 _MODIFIER = re.compile(r"([a-z_0-9]+):(.+)|(vmcnt|lgkmcnt|expcnt)\((\d+)\)")
+# In the comment on a .loc directive: the line itself, then the calls that it was inlined into. Line 0 means none.
+_PLACE = re.compile(r"([^\s/\[]+):([1-9]\d*):\d+")
+MAX_CALLERS = 3
 CACHE_HINTS = ("glc", "slc", "sc0", "sc1", "nt")
 
 
@@ -45,15 +48,19 @@ class Program:
     def __init__(self, assembly: str, image: bytes, entry: str) -> None:
         code = assembly.partition(".amdgpu_metadata")[0]
         note = elf.amd_metadata(elf.parse(image))
-        self.fnuz = target_named(re.findall(r"gfx\w+", note["amdhsa.target"])[0]).has_fnuz_fp8
+        self.target = target_named(re.findall(r"gfx\w+", note["amdhsa.target"])[0])
         self.metadata: dict[str, Any] = note["amdhsa.kernels"][0]
         self.scratch_bytes: int = self.metadata[".private_segment_fixed_size"]
         self.directives = {name: int(value) for name, value in _DIRECTIVE.findall(code)}
         self.lines: list[str] = []
         self.labels: dict[str, int] = {}
-        in_text = True
+        # Where in the user's files each line comes from, if the code says.
+        self.sources: list[str] = []
+        in_text, source = True, ""
         for raw in code.splitlines():
             text = raw.partition(";")[0].strip()
+            if text.startswith(".loc") and (places := _PLACE.findall(raw.partition(";")[2])):
+                source = ", called from ".join(f"{file}:{line}" for file, line in places[:MAX_CALLERS])
             if text.startswith((".text", ".section")):
                 in_text = ".text" in text
             if in_text and (label := _LABEL.match(text)):
@@ -61,11 +68,11 @@ class Program:
                 text = text[label.end() :]
             if in_text and text and not text.startswith("."):
                 self.lines.append(" ".join(text.split()))
+                self.sources.append(source)
         self.entry = self.labels[entry]
 
-    @property
-    def has_atomics(self) -> bool:
-        return any("_atomic_" in line for line in self.lines)
+    def describe(self, index: int) -> str:
+        return f"`{self.lines[index]}`" + (f" ({self.sources[index]})" if self.sources[index] else "")
 
     def instruction(self, index: int) -> Instruction:
         opcode, *words = _WORD.findall(self.lines[index])

@@ -1,4 +1,4 @@
-"""Scalar arithmetic, branches, waits and scalar loads."""
+"""Scalar arithmetic."""
 
 import operator
 import re
@@ -6,40 +6,44 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from .operands import registers, scalar_reader, scalar_writer, signed, words
-from .program import CACHE_HINTS, Instruction
-from .wave import ALL_LANES, EXEC, MAX_LGKMCNT, MAX_VMCNT, VCC, WORD, Effect, Fault, Unknown, Wave, retire
+import numpy as np
+
+from .operands import Reader, scalar_reader, scalar_writer, signed
+from .program import Instruction
+from .waves import EXEC, SCC, WORD, Array, Effect, Unknown, Waves
 
 
 class ScalarOperation(NamedTuple):
     """`compute` takes the sources as their type reads them. `flag` gives SCC from the exact result, if it is set."""
 
-    compute: Callable[..., int]
-    flag: Callable[[int, int], Any] | None = None
+    compute: Callable[..., Any]
+    flag: Callable[[Array], Array] | None = None
     takes_scc: bool = False
     # The destination is also the first source.
     updates: bool = False
 
 
-def _nonzero(result: int, bits: int) -> bool:
-    return result % (1 << bits) != 0
+def _carry(result: Array) -> Array:
+    return result >> 32 != 0
 
 
-def _carry(result: int, bits: int) -> bool:
-    return not 0 <= result < 1 << bits
+def _overflow(result: Array) -> Array:
+    return signed(result) != result
 
 
-def _overflow(result: int, bits: int) -> bool:
-    return signed(result, bits) != result
+def _field(value: Array, control: Array, bits: int) -> Array:
+    """Moved to the top and back, so that a signed field brings its sign."""
+    start = control & bits - 1
+    width = np.minimum(control >> 16 & 0x7F, bits - start)
+    return np.where(width, value >> start << 64 - width >> 64 - width, 0)
 
 
-def _field(value: int, control: int, bits: int, is_signed: bool) -> int:
-    width = min(control >> 16 & 0x7F, bits)
-    field = value >> (control & bits - 1) & (1 << width) - 1
-    return signed(field, width) if is_signed and width else field
+def _one_by_one(function: Callable[..., int]) -> Callable[..., Array]:
+    """For the rare instructions that are simplest on Python's own integers."""
+    return np.vectorize(lambda *values: function(*map(int, values)) % (1 << 64), otypes=[np.uint64])
 
 
-LOGIC: dict[str, Callable[[int, int], int]] = {
+LOGIC: dict[str, Callable[..., Any]] = {
     "and": operator.and_,
     "or": operator.or_,
     "xor": operator.xor,
@@ -55,24 +59,27 @@ COMPARISONS = {name: getattr(operator, name) for name in ("eq", "lt", "le", "gt"
 
 
 def _of_width(n: int) -> dict[str, ScalarOperation]:
+    def nonzero(result: Array) -> Array:
+        return (result & WORD if n == 32 else result) != 0
+
     return {
-        **{f"{name}_b{n}": ScalarOperation(function, _nonzero) for name, function in LOGIC.items()},
+        **{f"{name}_b{n}": ScalarOperation(function, nonzero) for name, function in LOGIC.items()},
         f"mov_b{n}": ScalarOperation(lambda a: a),
-        f"cmov_b{n}": ScalarOperation(lambda d, a, scc: a if scc else d, takes_scc=True, updates=True),
-        f"cselect_b{n}": ScalarOperation(lambda a, b, scc: a if scc else b, takes_scc=True),
-        f"not_b{n}": ScalarOperation(operator.invert, _nonzero),
-        f"lshl_b{n}": ScalarOperation(lambda a, b: a << b % n, _nonzero),
-        f"lshr_b{n}": ScalarOperation(lambda a, b: a >> b % n, _nonzero),
-        f"ashr_i{n}": ScalarOperation(lambda a, b: a >> b % n, _nonzero),
-        f"bfe_u{n}": ScalarOperation(partial(_field, bits=n, is_signed=False), _nonzero),
-        f"bfe_i{n}": ScalarOperation(partial(_field, bits=n, is_signed=True), _nonzero),
-        f"bfm_b{n}": ScalarOperation(lambda a, b: (1 << a % n) - 1 << b % n),
-        f"brev_b{n}": ScalarOperation(lambda a: int(f"{a:0{n}b}"[::-1], 2)),
-        f"bcnt1_i32_b{n}": ScalarOperation(int.bit_count, _nonzero),
-        f"ff1_i32_b{n}": ScalarOperation(lambda a: (a & -a).bit_length() - 1),
-        f"flbit_i32_b{n}": ScalarOperation(lambda a: n - a.bit_length() if a else -1),
-        f"bitset0_b{n}": ScalarOperation(lambda d, a: d & ~(1 << a % n), updates=True),
-        f"bitset1_b{n}": ScalarOperation(lambda d, a: d | 1 << a % n, updates=True),
+        f"cmov_b{n}": ScalarOperation(lambda d, a, scc: np.where(scc, a, d), takes_scc=True, updates=True),
+        f"cselect_b{n}": ScalarOperation(lambda a, b, scc: np.where(scc, a, b), takes_scc=True),
+        f"not_b{n}": ScalarOperation(operator.invert, nonzero),
+        f"lshl_b{n}": ScalarOperation(lambda a, b: a << (b & n - 1), nonzero),
+        f"lshr_b{n}": ScalarOperation(lambda a, b: a >> (b & n - 1), nonzero),
+        f"ashr_i{n}": ScalarOperation(lambda a, b: a >> (b & n - 1), nonzero),
+        f"bfe_u{n}": ScalarOperation(lambda a, b: _field(a.view(np.uint64), b.view(np.uint64), n), nonzero),
+        f"bfe_i{n}": ScalarOperation(partial(_field, bits=n), nonzero),
+        f"bfm_b{n}": ScalarOperation(_one_by_one(lambda a, b: (1 << a % n) - 1 << b % n)),
+        f"brev_b{n}": ScalarOperation(_one_by_one(lambda a: int(f"{a:0{n}b}"[::-1], 2))),
+        f"bcnt1_i32_b{n}": ScalarOperation(_one_by_one(int.bit_count), nonzero),
+        f"ff1_i32_b{n}": ScalarOperation(_one_by_one(lambda a: (a & -a).bit_length() - 1)),
+        f"flbit_i32_b{n}": ScalarOperation(_one_by_one(lambda a: n - a.bit_length() if a else -1)),
+        f"bitset0_b{n}": ScalarOperation(lambda d, a: d & ~(1 << (a & n - 1)), updates=True),
+        f"bitset1_b{n}": ScalarOperation(lambda d, a: d | 1 << (a & n - 1), updates=True),
     }
 
 
@@ -88,9 +95,9 @@ OPERATIONS = {
     **{f"lshl{n}_add_u32": ScalarOperation(partial(lambda n, a, b: (a << n) + b, n), _carry) for n in range(1, 5)},
     "mul_i32": ScalarOperation(operator.mul),
     **{f"mul_hi_{kind}32": ScalarOperation(lambda a, b: a * b >> 32) for kind in "ui"},
-    "abs_i32": ScalarOperation(abs, _nonzero),
-    "absdiff_i32": ScalarOperation(lambda a, b: abs(signed(a - b)), _nonzero),
-    "flbit_i32": ScalarOperation(lambda a: -1 if a in (0, -1) else 32 - (~a if a < 0 else a).bit_length()),
+    "abs_i32": ScalarOperation(np.abs, lambda result: result != 0),
+    "absdiff_i32": ScalarOperation(lambda a, b: np.abs(signed(a - b)), lambda result: result != 0),
+    "flbit_i32": ScalarOperation(_one_by_one(lambda a: -1 if a in (0, -1) else 32 - (~a if a < 0 else a).bit_length())),
     "sext_i32_i8": ScalarOperation(lambda a: signed(a, 8)),
     "sext_i32_i16": ScalarOperation(lambda a: signed(a, 16)),
     "pack_ll_b32_b16": ScalarOperation(lambda a, b: a & 0xFFFF | b << 16),
@@ -99,162 +106,81 @@ OPERATIONS = {
     "movk_i32": ScalarOperation(lambda k: signed(k, 16)),
     "addk_i32": ScalarOperation(lambda d, k: d + signed(k, 16), _overflow, updates=True),
     "mulk_i32": ScalarOperation(lambda d, k: d * signed(k, 16), updates=True),
-    "cmovk_i32": ScalarOperation(lambda d, k, scc: signed(k, 16) if scc else d, takes_scc=True, updates=True),
+    "cmovk_i32": ScalarOperation(lambda d, k, scc: np.where(scc, signed(k, 16), d), takes_scc=True, updates=True),
 }
-CONDITIONS: dict[str, Callable[[Wave], Any]] = {
-    "branch": lambda wave: True,
-    "cbranch_scc0": lambda wave: not wave.scc,
-    "cbranch_scc1": lambda wave: wave.scc,
-    "cbranch_vccz": lambda wave: not (wave.s[VCC] | wave.s[VCC + 1]),
-    "cbranch_vccnz": lambda wave: wave.s[VCC] | wave.s[VCC + 1],
-    "cbranch_execz": lambda wave: not wave.exec,
-    "cbranch_execnz": lambda wave: wave.exec,
-}
-# These change timing, never results.
-HINTS = ("nop", "setprio", "wakeup", "icache_inv", "dcache_inv", "dcache_wb", "sethalt", "ttracedata")
-_SATURATION_BIT = re.compile(r"hwreg\(HW_REG_MODE, 23, 1\)")
+COMPARISON = re.compile(r"s_cmp(k?)_(eq|lg|[lg][te])_([iu])(32|64)")
 
 
 def decode(instruction: Instruction) -> Effect:
-    name, operands = instruction.opcode.removeprefix("s_"), instruction.operands
+    name = instruction.opcode.removeprefix("s_")
     if name in OPERATIONS:
         return _arithmetic(instruction, OPERATIONS[name])
-    if found := re.fullmatch(r"cmp(k?)_(\w\w)_([iu])(32|64)", name):
-        a, b = _sources(instruction, operands)
-        compare, short = COMPARISONS[found[2]], found[1] and found[3] == "i"
-        return _setting_scc(lambda wave: compare(a(wave), signed(b(wave), 16) if short else b(wave)))
+    if found := COMPARISON.fullmatch(instruction.opcode):
+        (a, b), compare = compared(instruction), COMPARISONS[found[2]]
+        return lambda waves: waves.set_scalars(SCC, 1, compare(a(waves), b(waves)))
     if found := re.fullmatch(r"bitcmp([01])_b(32|64)", name):
-        (a, b), bit, bits = _sources(instruction, operands), int(found[1]), int(found[2])
-        return _setting_scc(lambda wave: a(wave) >> b(wave) % bits & 1 == bit)
+        (a, b), bit, bits = _sources(instruction, instruction.operands), int(found[1]), int(found[2])
+        return lambda waves: waves.set_scalars(SCC, 1, a(waves) >> b(waves) % bits & 1 == bit)
     if found := re.fullmatch(r"(min|max)_[iu]32", name):
         return _extreme(instruction, operator.lt if found[1] == "min" else operator.gt)
-    if found := re.fullmatch(r"(\w+)_saveexec_b64", name):
+    if (found := re.fullmatch(r"(\w+)_saveexec_b64", name)) and found[1] in LOGIC:
         return _save_exec(instruction, LOGIC[found[1]])
-    if re.fullmatch(r"load_dword(x\d+)?", name):
-        return _load(instruction)
-    if name in CONDITIONS:
-        return partial(_jump, CONDITIONS[name], instruction.program.label(operands[0]))
-    if name == "waitcnt":
-        return _wait(instruction)
-    if name in ("getpc_b64", "setpc_b64", "swappc_b64"):
-        return _far_jump(name, operands)
-    if name == "setreg_imm32_b32" and _SATURATION_BIT.fullmatch(operands[0]):
-        return lambda wave: setattr(wave, "saturating", bool(int(operands[1], 0)))
-    if name in HINTS:
-        return lambda wave: None
-    return {"barrier": _barrier, "endpgm": _end, "sleep": lambda wave: True, "trap": _trap}[name]
+    raise Unknown
 
 
-def _sources(instruction: Instruction, texts: list[str]) -> list[Callable[[Wave], int]]:
+def compared(instruction: Instruction) -> list[Reader]:
+    """The two sides of a comparison."""
+    a, b = _sources(instruction, instruction.operands)
+    is_short = instruction.opcode.startswith("s_cmpk") and instruction.opcode.endswith("i32")
+    return [a, (lambda waves: signed(b(waves), 16)) if is_short else b]
+
+
+def _sources(instruction: Instruction, texts: list[str]) -> list[Reader]:
+    """32-bit values come as signed 64-bit ones, in which their sums are exact."""
     kind, bits = re.findall(r"_([biu])(\d+)", instruction.opcode)[-1]
-    width = max(int(bits), 32)
-    readers = [scalar_reader(text, width, instruction) for text in texts]
-    return [partial(lambda read, wave: signed(read(wave), width), read) for read in readers] if kind == "i" else readers
+    readers = [scalar_reader(text, max(int(bits), 32), instruction) for text in texts]
+    if bits == "64" and kind != "i":
+        return readers
+    dtype = np.int32 if kind == "i" and bits != "64" else np.int64
+    return [
+        partial(lambda read, waves: read(waves).astype(dtype).astype(np.int64, copy=False), read) for read in readers
+    ]
 
 
 def _arithmetic(instruction: Instruction, operation: ScalarOperation) -> Effect:
     sources = _sources(instruction, instruction.operands[0 if operation.updates else 1 :])
     if operation.takes_scc:
-        sources.append(lambda wave: wave.scc)
-    write, bits = scalar_writer(instruction.operands[0]), 64 if instruction.opcode.endswith("64") else 32
+        sources.append(lambda waves: waves.s[SCC, waves.rows])
+    write = scalar_writer(instruction.operands[0])
 
-    def effect(wave: Wave) -> None:
-        result = operation.compute(*(read(wave) for read in sources))
-        write(wave, result)
+    def effect(waves: Waves) -> None:
+        result = operation.compute(*(read(waves) for read in sources))
+        write(waves, result)
         if operation.flag:
-            wave.scc = int(operation.flag(result, bits))
+            waves.s[SCC, waves.rows] = operation.flag(result)
 
     return effect
 
 
-def _setting_scc(condition: Callable[[Wave], bool]) -> Effect:
-    return lambda wave: setattr(wave, "scc", int(condition(wave)))
+def _extreme(instruction: Instruction, first_wins: Callable[[Array, Array], Array]) -> Effect:
+    write, sources = scalar_writer(instruction.operands[0]), _sources(instruction, instruction.operands[1:])
 
-
-def _extreme(instruction: Instruction, first_wins: Callable[[int, int], bool]) -> Effect:
-    write, (a, b) = scalar_writer(instruction.operands[0]), _sources(instruction, instruction.operands[1:])
-
-    def effect(wave: Wave) -> None:
-        wave.scc = int(first_wins(a(wave), b(wave)))
-        write(wave, a(wave) if wave.scc else b(wave))
+    def effect(waves: Waves) -> None:
+        a, b = (read(waves) for read in sources)
+        waves.s[SCC, waves.rows] = wins = first_wins(a, b)
+        write(waves, np.where(wins, a, b))
 
     return effect
 
 
-def _save_exec(instruction: Instruction, combine: Callable[[int, int], int]) -> Effect:
+def _save_exec(instruction: Instruction, combine: Callable[..., Array]) -> Effect:
     save, read = scalar_writer(instruction.operands[0]), scalar_reader(instruction.operands[1], 64)
 
-    def effect(wave: Wave) -> None:
-        before = wave.exec
-        after = combine(read(wave), before) & ALL_LANES
-        save(wave, before)
-        wave.s[EXEC : EXEC + 2], wave.scc = (after & WORD, after >> 32), int(after != 0)
+    def effect(waves: Waves) -> None:
+        before = waves.scalars(EXEC, 2)
+        after = combine(read(waves), before)
+        save(waves, before)
+        waves.set_scalars(EXEC, 2, after)
+        waves.s[SCC, waves.rows] = after != 0
 
     return effect
-
-
-def _load(instruction: Instruction) -> Effect:
-    destination = registers(instruction.operands[0])
-    if destination is None:
-        raise Unknown
-    _, first, count = destination
-    base, shift = scalar_reader(instruction.operands[1], 64), instruction.operands[2]
-    offset = instruction.number("offset") + (0 if registers(shift) else int(shift, 0))
-    variable = scalar_reader(shift if registers(shift) else "0")
-    instruction.flag(*CACHE_HINTS)
-
-    def effect(wave: Wave) -> None:
-        data = wave.memory.read_padded(base(wave) + variable(wave) + offset & ~3, 4 * count)
-        wave.scalar_queue.append(partial(wave.s.__setitem__, slice(first, first + count), words(data)))
-
-    return effect
-
-
-def _wait(instruction: Instruction) -> Effect:
-    vector, others = instruction.number("vmcnt", MAX_VMCNT), instruction.number("lgkmcnt", MAX_LGKMCNT)
-    instruction.flag("expcnt")
-    for packed in (int(operand, 0) for operand in instruction.operands):
-        vector, others = packed & 0xF | packed >> 10 & 0x30, packed >> 8 & 0xF
-
-    def effect(wave: Wave) -> None:
-        retire(wave.vector_queue, vector)
-        retire(wave.lds_queue, others)
-        # Scalar loads return in any order, so only a wait for all is sure of any.
-        if not others:
-            retire(wave.scalar_queue, 0)
-
-    return effect
-
-
-def _jump(condition: Callable[[Wave], Any], target: int, wave: Wave) -> None:
-    if condition(wave):
-        wave.pc = target
-
-
-def _far_jump(name: str, operands: list[str]) -> Effect:
-    save = None if name == "setpc_b64" else scalar_writer(operands[0])
-    target = None if name == "getpc_b64" else scalar_reader(operands[-1], 64)
-
-    def effect(wave: Wave) -> None:
-        following = wave.pc
-        if target:
-            wave.pc = target(wave)
-        if save:
-            save(wave, following)
-
-    return effect
-
-
-def _barrier(wave: Wave) -> bool:
-    wave.at_barrier = True
-    return True
-
-
-def _end(wave: Wave) -> bool:
-    retire(wave.vector_queue, 0)
-    wave.ended = True
-    return True
-
-
-def _trap(wave: Wave) -> None:
-    raise Fault("It traps, as a failed assertion does")

@@ -10,7 +10,7 @@ from . import lanes
 from .arithmetic import OPERATIONS, WITH_CARRY, Operation, truth_table
 from .operands import TYPES, Reader, bits_reader, rows_of, scalar_reader, scalar_writer, vector_registers
 from .program import Instruction
-from .wave import Array, Effect, Unknown, Wave, bits_of, lanes_of
+from .waves import EXEC, Array, Effect, Unknown, Waves, lanes_of, masks_of
 
 ENCODING = re.compile(r"_(e32|e64|sdwa|dpp|e64_dpp)$")
 # The lowest bit and the width of each part of a register.
@@ -19,7 +19,7 @@ PARTS = {"DWORD": (0, 32), "WORD_0": (0, 16), "WORD_1": (16, 16), **{f"BYTE_{n}"
 ACCUMULATING = {"fmac": "fma", "mac": "mad", "dot2c": "dot2", "dot4c": "dot4"}
 _MODIFIED = re.compile(r"(-(?=[|vsa])|neg\()?(\||abs\()?(sext\()?([^|()]+)[|)]*")
 
-Writer = Callable[[Wave, Array, Array | None], None]
+Writer = Callable[[Waves, Array, Array | None], None]
 
 
 def decode(instruction: Instruction) -> Effect:
@@ -29,10 +29,11 @@ def decode(instruction: Instruction) -> Effect:
     family, _, types = name.partition("_")
     if family in ACCUMULATING:
         name, operands = f"{ACCUMULATING[family]}_{types}", [*operands, operands[0]]
+    operation: Operation | None
     if found := re.fullmatch(r"bitop3_(b16|b32)", name):
         operation = Operation(found[1], (found[1],) * 3, partial(truth_table, instruction.number("bitop3")))
-    else:
-        operation = OPERATIONS[name.replace("cmpx_", "cmp_")]
+    elif not (operation := OPERATIONS.get(name.replace("cmpx_", "cmp_"))):
+        raise Unknown
     halves = instruction.bits("op_sel")
     sources = _sources(instruction, operands[1:], operation.sources, halves)
     if operation.result == "mask":
@@ -40,11 +41,11 @@ def decode(instruction: Instruction) -> Effect:
     reroute = lanes.dpp(instruction)
     compute, write = _scaled(instruction, operation), _destination(instruction, operation, halves)
 
-    def effect(wave: Wave) -> None:
-        values, enabled = [read(wave) for read in sources], None
+    def effect(waves: Waves) -> None:
+        values, enabled = [read(waves) for read in sources], None
         if reroute:
-            values[0], enabled = reroute(wave, values[0])
-        write(wave, compute(*values), enabled)
+            values[0], enabled = reroute(waves, values[0])
+        write(waves, compute(*values), enabled)
 
     return effect
 
@@ -53,17 +54,17 @@ def source(text: str, kind: str, part: str = "DWORD") -> Reader:
     """Reads an operand such as `-|v3|` as that type, from that part of the register."""
     if kind == "mask":
         mask = scalar_reader(text, 64)
-        return lambda wave: lanes_of(mask(wave))
+        return lambda waves: lanes_of(mask(waves))
     if not (found := _MODIFIED.fullmatch(text)):
         raise Unknown
     negated, absolute, sign_extended, plain = found.groups()
     dtype, (low, width) = TYPES[kind], PARTS[part]
     read = bits_reader(plain, dtype)
     if not (negated or absolute or width < 32 or dtype.itemsize == 2):
-        return lambda wave: read(wave).view(dtype)
+        return lambda waves: read(waves).view(dtype)
 
-    def modified(wave: Wave) -> Array:
-        bits = read(wave)
+    def modified(waves: Waves) -> Array:
+        bits = read(waves)
         if width < 32:
             bits = (bits << 32 - low - width).view(np.int32 if sign_extended else np.uint32) >> 32 - width
         values = (bits.astype(np.uint16) if dtype.itemsize == 2 else bits).view(dtype)
@@ -102,17 +103,17 @@ def _destination(instruction: Instruction, operation: Operation, halves: list[in
     low, width = PARTS[instruction.modifiers.pop("dst_sel", usual)]
     rest = instruction.modifiers.pop("dst_unused", "UNUSED_PRESERVE")
 
-    def write(wave: Wave, values: Array, enabled: Array | None) -> None:
+    def write(waves: Waves, values: Array, enabled: Array | None) -> None:
         values = values.astype(dtype, copy=False)
         if dtype.itemsize == 8:
-            return wave.write(register, rows_of(values), enabled)
+            return waves.write(register, rows_of(values), enabled)
         bits = values.view(np.uint16).astype(np.uint32) if dtype.itemsize == 2 else values.view(np.uint32)
         if width < 32:
             top = (bits << 32 - width).view(np.int32 if rest == "UNUSED_SEXT" else np.uint32)
             bits = (top >> 32 - width - low).view(np.uint32)
             if rest == "UNUSED_PRESERVE":
-                bits = bits | wave.v[register] & ~np.uint32((1 << width) - 1 << low)
-        return wave.write(register, bits[None], enabled)
+                bits = bits | waves.v[register, waves.rows] & ~np.uint32((1 << width) - 1 << low)
+        return waves.write(register, bits[None], enabled)
 
     return write
 
@@ -120,10 +121,10 @@ def _destination(instruction: Instruction, operation: Operation, halves: list[in
 def _comparison(operation: Operation, sources: list[Reader], targets: list[str]) -> Effect:
     writers = list(map(scalar_writer, targets))
 
-    def effect(wave: Wave) -> None:
-        mask = bits_of(operation.compute(*(read(wave) for read in sources))) & wave.exec
+    def effect(waves: Waves) -> None:
+        mask = masks_of(operation.compute(*(read(waves) for read in sources))) & waves.scalars(EXEC, 2)
         for write in writers:
-            write(wave, mask)
+            write(waves, mask)
 
     return effect
 
@@ -132,15 +133,15 @@ def _with_carry(instruction: Instruction, operation: Operation) -> Effect:
     sources = _sources(instruction, instruction.operands[2:], operation.sources, [0] * 4)
     write, write_carry = _destination(instruction, operation, [0] * 4), scalar_writer(instruction.operands[1])
 
-    def effect(wave: Wave) -> None:
-        values = [read(wave) for read in sources]
+    def effect(waves: Waves) -> None:
+        values = [read(waves) for read in sources]
         exact = operation.compute(*values)
         if operation.result == "u32":
             carry = exact >> 32 != 0
         else:
-            carry = exact < values[2] if operation.result == "u64" else np.zeros(1, bool)
-        mask = bits_of(carry) & wave.exec
-        write(wave, exact, None)
-        write_carry(wave, mask)
+            carry = exact < values[2] if operation.result == "u64" else np.zeros((1, 1), bool)
+        mask = masks_of(carry) & waves.scalars(EXEC, 2)
+        write(waves, exact, None)
+        write_carry(waves, mask)
 
     return effect

@@ -44,7 +44,7 @@ class LocalExecutor:
         return Builder(self.pool, self.limits.timeout).build(order)
 
     def check(self, build: Build) -> Check:
-        return check_without_gpu(self.pool, build, self.limits.check_seconds)
+        return check_without_gpu(self.pool, build, self.limits.check_seconds, self.limits.timeout)
 
     def time(self, builds: list[Build], goal: Goal, last_runs: list[LastRun | None]) -> list[SampledResult]:
         return time_case(self.gpu, builds, goal, last_runs)

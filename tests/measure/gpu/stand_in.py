@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from flopwatch.build.code import elf
-from flopwatch.check.emulator import Dispatch, Fault, Memory, Program
+from flopwatch.check.emulator import Dispatch, Fault, Memory, Program, Region, Route
 from flopwatch.core import cache
 from flopwatch.core.files import digest
 
@@ -51,9 +51,12 @@ class Runtime:
     def hipModuleGetFunction(self, function, module, name, *_):
         if module not in self.programs:
             image = self.images[module]
-            self.programs[module] = Program(assembly_of(image), image, kernel_name(image)), elf.argument_sizes(image)
+            self.programs[module] = (
+                Route(Program(assembly_of(image), image, kernel_name(image))),
+                elf.argument_sizes(image),
+            )
         ctypes.c_uint64.from_address(function).value = module
-        return 0 if ctypes.string_at(name).decode() == self.programs[module][0].metadata[".name"] else NOT_FOUND
+        return 0 if ctypes.string_at(name).decode() == self.programs[module][0].program.metadata[".name"] else NOT_FOUND
 
     def hipModuleUnload(self, module, *_):
         return 0 if module in self.images else INVALID
@@ -61,7 +64,7 @@ class Runtime:
     def hipModuleLaunchKernel(self, function, gx, gy, gz, bx, by, bz, lds, stream, parameters, *_):
         if not gx * gy * gz or bx * by * bz > 1024 or lds > 160 << 10:
             return INVALID
-        program, sizes = self.programs[function]
+        route, sizes = self.programs[function]
         pointers = (ctypes.c_void_p * len(sizes)).from_address(parameters)
         arguments = list(map(ctypes.string_at, pointers, sizes))
         if log := os.environ.get("STAND_IN_LOG"):
@@ -70,8 +73,8 @@ class Runtime:
         key = (function, gx, gy, gz, *(argument for argument in arguments if len(argument) < 8))
         # Nobody reads what a timed launch writes, so only its cost is needed.
         if not (self.timing and key in self.costs):
-            self.costs[key] = self.emulate(Dispatch(program, host_memory(), (gx, gy, gz), bx, lds, arguments))
-        elif program.metadata[".name"] == os.environ.get("STAND_IN_FAULT_WHEN_TIMED"):
+            self.costs[key] = self.emulate(Dispatch(route, host_memory(), (gx, gy, gz), bx, lds, arguments))
+        elif route.program.metadata[".name"] == os.environ.get("STAND_IN_FAULT_WHEN_TIMED"):
             self.launches += 1
             self.error = ILLEGAL_ADDRESS if self.launches > 10 else 0
         self.clock += self.costs[key] * self.random.gauss(1, JITTER) / float(os.environ.get("STAND_IN_SPEED", 1))
@@ -81,11 +84,11 @@ class Runtime:
 
     def emulate(self, dispatch):
         try:
-            for workgroup in range(dispatch.workgroups):
-                dispatch.run(workgroup)
+            for batch in dispatch.in_order():
+                dispatch.run(batch)
         except Fault:
             self.error = ILLEGAL_ADDRESS
-        return dispatch.instructions * INSTRUCTION_MS
+        return dispatch.tally.instructions * INSTRUCTION_MS
 
     def hipEventCreateWithFlags(self, event, *_):
         ctypes.c_uint64.from_address(event).value = len(self.events) + 1
@@ -130,7 +133,8 @@ def host_memory():
         if permissions.startswith("rw"):
             spans.append([spans.pop()[0] if spans and spans[-1][1] == start else start, end])
     for start, end in spans:
-        memory.map(np.frombuffer((ctypes.c_uint8 * (end - start)).from_address(start), np.uint8), "the host", start)
+        data = np.frombuffer((ctypes.c_uint8 * (end - start)).from_address(start), np.uint8)
+        memory.map(Region.of("the host", data), start)
     return memory
 
 

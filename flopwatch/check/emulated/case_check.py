@@ -1,0 +1,168 @@
+"""One case, in each of its autotune configurations. docs/emulator.md says what is run, and why."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import torch
+
+from ...build.artifact import Artifact
+from ...build.recipe import Recipe
+from ...build.recorder.absent_gpu import Relocate
+from ...case import Case
+from ...core.files import GIB
+from ...core.text import counted
+from ..emulator import Fault, Undecided
+from ..expectation import Expectation
+from ..outcome import Check
+from .budget import Budget
+from .contents import QUICK_BYTES, CaseInputs
+from .coverage import Coverage
+from .survey import Survey
+from .values import ValueRun, elements_of
+
+# The shares of the budget for a survey, for a run with values, and for one that small inputs have made a luxury.
+SURVEY_SHARE, VALUES_SHARE, LUXURY_SHARE = 1 / 4, 1 / 2, 1 / 12
+# Up to these, a doubt about the real size is settled by the reference at that size.
+AFFORDABLE_BYTES, AFFORDABLE_FLOPS = GIB, 3e11
+
+
+class CaseCheck:
+    def __init__(self, case: Case, artifact: Artifact, seconds: float) -> None:
+        assert artifact.problem is not None
+        self.case, self.artifact, self.recipe = case, artifact, artifact.problem.recipe
+        self.budget, self.variants = Budget(seconds), self.recipe.variants()
+        self.real = CaseInputs(case.inputs, self.budget)
+        self.small = CaseInputs(case.small_inputs, self.budget) if case.small_inputs and artifact.small else None
+        self.coverage = Coverage(case.check_races, len(self.variants))
+        self.notes: dict[str, None] = {}
+        self._expectations: dict[CaseInputs, Expectation] = {}
+
+    def run(self) -> Check:
+        obstacle = None
+        for picks in self.variants:
+            try:
+                self._configuration(picks)
+                self.coverage.configs_checked += 1
+            except Fault as fault:
+                label = f"With the autotune configuration {self.recipe.label(picks)}: " if self.variants[1:] else ""
+                return Check("wrong", f"{label}{fault}", "emulator", str(self.coverage) or None, picks=picks)
+            except Undecided as error:
+                obstacle = obstacle or f"{error}."
+            except TimeoutError:
+                remedy = "Raise" if self.case.small_inputs else "Give the case small_inputs, or raise"
+                obstacle = obstacle or f"the emulator ran out of time. {remedy} --check-seconds."
+                break
+        return self._passed(obstacle)
+
+    def _passed(self, obstacle: str | None) -> Check:
+        left_out = len(self.variants) - self.coverage.configs_checked
+        if not self.coverage.configs_checked:
+            return Check("ok", f"Not checked: {obstacle}", None, str(self.coverage) or None)
+        if not any(self.recipe.launches()):
+            # Only for an empty problem is it right that no kernel runs.
+            if any(math.prod(view.shape) for view in self.recipe.outputs):
+                return Check("ok", "Not checked: it launches no Triton kernel, though its output is right.")
+            return Check("ok", None, "emulator", "no kernel, since the output is empty")
+        notes = [f"Not checked in {counted(left_out, 'autotune configuration')}: {obstacle}"] * bool(left_out) + [
+            *self.notes
+        ]
+        return Check("ok", " ".join(notes) or None, "emulator", str(self.coverage), left_out)
+
+    def _configuration(self, picks: tuple[int, ...]) -> None:
+        if self.budget.is_spent():
+            raise TimeoutError
+        recipe, small = self.recipe.choose(picks), self._small_twin(picks)
+        if small and self.small:
+            self._values(small, self.small, picks, self.coverage.small)
+        try:
+            survey = Survey(recipe, self.real, self.budget, self._share(SURVEY_SHARE))
+        except Fault as fault:
+            raise Fault(f"{fault} That is at the real size." if small else str(fault)) from None
+        self.coverage.surveys.append(survey)
+        if survey.unwritten_output and (
+            self.case.check is None or (small and not self._survey(small).unwritten_output)
+        ):
+            raise Fault(f"{survey.unwritten_output} Check the grid and the masks{', at the real size' * bool(small)}.")
+        if small is None or self._needs_real_values(survey, small):
+            run = self._values(recipe, self.real, picks, self.coverage.real, survey)
+            if run.done == run.total:
+                self.coverage.surveys.pop()
+
+    def _needs_real_values(self, survey: Survey, small: Recipe) -> bool:
+        """If they are cheap, or if the real launch does something doubtful that the small one does not."""
+        if survey.tensor_bytes <= QUICK_BYTES and survey.whole_seconds <= self._share(LUXURY_SHARE):
+            return True
+        if not (survey.stray_read or survey.partly_written or survey.overlapping or survey.obstacle):
+            return False
+        theirs = self._survey(small)
+        stray_read = None if theirs.stray_read else survey.stray_read
+        doubts = {
+            stray_read: stray_read,
+            "a tensor is written only in part.": survey.partly_written - theirs.partly_written,
+            "several workgroups write one place.": survey.overlapping and not theirs.overlapping,
+        }
+        doubt = next((sentence for sentence, applies in doubts.items() if applies), None)
+        if survey.tensor_bytes <= AFFORDABLE_BYTES and (self.case.flops or 0) <= AFFORDABLE_FLOPS:
+            return bool(doubt or (not survey.done and survey.tensor_bytes <= QUICK_BYTES))
+        if stray_read:
+            raise Undecided(f"at the real size, which is too large to run, {stray_read.removesuffix('.')}")
+        self.notes |= {f"At the real size, whose values are not compared, {doubt}": None} if doubt else {}
+        return False
+
+    def _survey(self, small: Recipe) -> Survey:
+        assert self.small is not None
+        return Survey(small, self.small, self.budget, self._share(SURVEY_SHARE))
+
+    def _values(
+        self,
+        recipe: Recipe,
+        made: CaseInputs,
+        picks: tuple[int, ...],
+        runs: list[ValueRun],
+        survey: Survey | None = None,
+    ) -> ValueRun:
+        allowance = self._share(VALUES_SHARE)
+        fits = survey is None or survey.whole_seconds <= allowance
+        run = ValueRun(
+            self.budget, self.case.check_races, math.inf if fits else allowance, survey.overlapping if survey else ()
+        )
+        outputs = run.run(recipe, inputs := made.fresh())
+        runs.append(run)
+        masks = None if run.done == run.total else list(self._settled(recipe, outputs, run, survey))
+        with self.budget.paused(), Relocate("cpu"):
+            if made not in self._expectations:
+                self._expectations[made] = Expectation(self.case, made.fresh, is_small=made is self.small)
+            fault, note = self._expectations[made].compare(outputs, inputs, self.artifact, picks, masks)
+        if fault:
+            raise Fault(fault)
+        self.notes |= {note: None} if note else {}
+        return run
+
+    def _settled(
+        self, recipe: Recipe, outputs: list[torch.Tensor], run: ValueRun, survey: Survey | None
+    ) -> Iterator[torch.Tensor]:
+        """The elements of each output that the workgroups left out would not have changed."""
+        writes = survey.last_writes if survey and not self.real.is_approximate else None
+        for view, output in zip(recipe.outputs, outputs, strict=True):
+            if (mask := run.settled(output)) is None or (writes is not None and view.storage not in writes):
+                mask = torch.ones_like(output, dtype=torch.bool)
+            elif writes is not None:
+                mask = mask | elements_of(writes[view.storage].writers == 0, writes[view.storage].granule_bytes, output)
+            yield mask
+
+    def _small_twin(self, picks: tuple[int, ...]) -> Recipe | None:
+        """The small inputs' recipe that has the same machine code."""
+        return self._small_recipes.get(_machine_code(self.recipe.choose(picks)))
+
+    @cached_property
+    def _small_recipes(self) -> dict[frozenset[str], Recipe]:
+        recipe = self.artifact.small.recipe if self.small and self.artifact.small else None
+        return {_machine_code(each): each for each in map(recipe.choose, recipe.variants())} if recipe else {}
+
+    def _share(self, share: float) -> float:
+        return share * self.budget.seconds / len(self.variants)
+
+
+def _machine_code(recipe: Recipe) -> frozenset[str]:
+    return frozenset(launch.binary.machine_hash for launch in recipe.launches())

@@ -1,0 +1,101 @@
+"""What a storage holds part of the way through a recipe, made with as little else as possible.
+
+A survey needs the few tensors that addresses are read from, such as page tables. The rest may not even fit in memory.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from ...build import operands
+from ...build.recipe import Allocate, Launch, Recipe, Step, TorchOp, View
+from ...build.recorder.absent_gpu import GPU, MetaAsGpu, Relocate
+from ...build.recorder.tape import Tape, Unrecordable
+from ...core.files import MIB
+from ...suites.tensors import seeded_inputs, storage_bytes, tensors_in
+from .budget import Budget
+from .values import ValueRun
+
+# Inputs up to this size are simply made.
+QUICK_BYTES = 64 * MIB
+
+
+class CaseInputs:
+    """One of a case's two sets of inputs."""
+
+    def __init__(self, make: Callable[[Any], Any], budget: Budget) -> None:
+        self.make, self.budget = make, budget
+        # A storage was made alone, so it has other random values than `fresh` gives.
+        self.is_approximate = False
+
+    def fresh(self) -> tuple[Any, ...]:
+        with self.budget.paused(), Relocate("cpu"):
+            return seeded_inputs(self.make, torch.device("cpu"))
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Of each tensor's storage."""
+        return self._taped[2] if self._taped else [len(storage) for storage in self._storages]
+
+    def storage(self, number: int) -> torch.Tensor:
+        if not self._taped or sum(self.sizes) <= QUICK_BYTES:
+            return self._storages[number].clone()
+        steps, views, sizes = self._taped
+        self.is_approximate = True
+        with self.budget.paused():
+            torch.manual_seed(0)
+            return contents_after(steps, _whole(views[number].storage, sizes[number]), {}, self.budget)
+
+    @cached_property
+    def _storages(self) -> list[torch.Tensor]:
+        return [storage_bytes(tensor) for tensor in tensors_in(self.fresh())]
+
+    @cached_property
+    def _taped(self) -> tuple[list[Step], list[View], list[int]] | None:
+        try:
+            with self.budget.paused(), MetaAsGpu(), Tape() as tape:
+                tensors = tensors_in(seeded_inputs(self.make, GPU))
+            return tape.steps, list(map(tape.view, tensors)), [tensor.untyped_storage().nbytes() for tensor in tensors]
+        except (Unrecordable, ValueError):
+            return None
+
+
+def contents_after(
+    steps: Sequence[Step],
+    wanted: View,
+    inputs: Mapping[int, Callable[[], torch.Tensor]],
+    budget: Budget,
+    written_by: Mapping[int, set[int]] = {},
+) -> torch.Tensor:
+    """Runs the steps that `wanted` depends on. `written_by` gives the storages that the launch at each index writes."""
+    needed, kept = {wanted.storage}, []
+    for index, step in reversed(list(enumerate(steps))):
+        if not needed.isdisjoint(written_by[index] if isinstance(step, Launch) else _written_by(step)):
+            kept.append(step)
+            needed |= {view.storage for view in views_read_by(step)}
+    given = {storage: make() for storage, make in inputs.items() if storage in needed}
+    recipe = Recipe(tuple(_whole(storage, len(data)) for storage, data in given.items()), tuple(kept[::-1]), (wanted,))
+    run = ValueRun(budget, check_races=False)
+    (contents,) = run.run(recipe, list(given.values()))
+    if run.ran_out_of_time:
+        raise TimeoutError
+    return contents
+
+
+def views_read_by(step: Step) -> list[View]:
+    if isinstance(step, Launch):
+        return [argument for argument in step.arguments if isinstance(argument, View)]
+    views: list[View] = []
+    if isinstance(step, TorchOp):
+        operands.decode([step.args, list(step.kwargs.values())], views.append, GPU)
+    return views
+
+
+def _written_by(step: Step) -> set[int]:
+    return {step.storage} if isinstance(step, Allocate) else {view.storage for view in getattr(step, "results", ())}
+
+
+def _whole(storage: int, size: int) -> View:
+    return View(storage, "uint8", (size,), (1,))

@@ -1,0 +1,108 @@
+"""Runs a recipe with real values: every workgroup if there is time, and else a sample of its last launch."""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...build.recipe import Launch, Recipe
+from ...build.replay import Kernel, Replay, Value
+from ...suites.tensors import storage_bytes
+from ..emulator import Dispatch, Region, Route
+from ..emulator.waves import Array
+from .budget import Budget
+from .launches import Pointer, mapped, route_of, scattered
+
+# A sample costs about this share of what a whole launch may.
+SAMPLE_SHARE = 0.25
+
+
+class ValueRun:
+    """A last launch that would cost more than `allowance` seconds is sampled, with the `suspects` among the sample."""
+
+    def __init__(
+        self, budget: Budget, check_races: bool, allowance: float = math.inf, suspects: Collection[int] = ()
+    ) -> None:
+        self.budget, self.check_races, self.allowance, self.suspects = budget, check_races, allowance, suspects
+        self.done = self.total = 0
+        self.ran_out_of_time = False
+        # Of the latest launch: its regions by where their storage starts, and its workgroups that have finished.
+        self._regions: dict[int, Region] = {}
+        self._finished: list[Array] = []
+
+    def run(self, recipe: Recipe, inputs: Sequence[Any]) -> list[torch.Tensor]:
+        """Raises TimeoutError only if nothing can be compared."""
+
+        def load(launch: Launch) -> Kernel:
+            return lambda values: self._launch(launch, values, is_last=launch is recipe.steps[-1])
+
+        with torch.no_grad():
+            return Replay(recipe, load, torch.device("cpu"), poison=True)(inputs)
+
+    def settled(self, output: torch.Tensor) -> torch.Tensor | None:
+        """The elements that finished workgroups wrote. None if the last launch was not given this output."""
+        if not (region := self._regions.get(output.untyped_storage().data_ptr())):
+            return None
+        assert region.footprint is not None
+        return elements_of(
+            np.isin(region.footprint.writers, np.concatenate(self._finished) + 1),
+            region.footprint.granule_bytes,
+            output,
+        )
+
+    def _launch(self, launch: Launch, values: list[Value], is_last: bool) -> None:
+        self._regions, self._finished = {}, []
+        memory, arguments = mapped([self._argument(value, number) for number, value in enumerate(values, 1)])
+        route = route_of(Route, launch)
+        dispatch = Dispatch(
+            route, memory, launch.grid, launch.threads, launch.shared_bytes, arguments, self.check_races
+        )
+        self.total += dispatch.workgroups
+        # Later steps need all of a launch's output, and where workgroups work together, an element may need them all.
+        may_stop = is_last and not (route.has_atomics or route.polls)
+        try:
+            if may_stop and self.allowance < math.inf:
+                self._sample(dispatch)
+            else:
+                for batch in dispatch.in_order():
+                    self._run(dispatch, batch)
+        except TimeoutError:
+            if not (may_stop and self._finished):
+                raise
+            self.ran_out_of_time = True
+
+    def _sample(self, dispatch: Dispatch) -> None:
+        first = np.union1d(dispatch.edges(), np.array(list(self.suspects), int))
+        self._run(dispatch, first)
+        size = int(
+            np.clip(SAMPLE_SHARE * self.allowance / dispatch.tally.seconds * len(first) / 4, 1, dispatch.batch_size)
+        )
+        for batch in scattered(dispatch, size):
+            if dispatch.tally.seconds > SAMPLE_SHARE * self.allowance:
+                return
+            if (fresh := np.setdiff1d(batch, first)).size:
+                self._run(dispatch, fresh)
+
+    def _run(self, dispatch: Dispatch, batch: Array) -> None:
+        dispatch.run(batch, self.budget.is_spent)
+        self._finished.append(batch)
+        self.done += len(batch)
+
+    def _argument(self, value: Value, number: int) -> bytes | Pointer:
+        if not isinstance(value, torch.Tensor):
+            assert isinstance(value, bytes)
+            return value
+        region = Region.of(f"argument {number}", storage_bytes(value).numpy(), is_tensor=True)
+        region = self._regions.setdefault(value.untyped_storage().data_ptr(), region)
+        return Pointer(region, value.storage_offset() * value.element_size())
+
+
+def elements_of(granules: Array, granule_bytes: int, tensor: torch.Tensor) -> torch.Tensor:
+    """A flag for each granule of a storage, as one for each element of a tensor in it."""
+    size = tensor.element_size()
+    flags = (
+        granules.repeat(granule_bytes // size) if granule_bytes >= size else granules[:: size // granule_bytes].copy()
+    )
+    return torch.from_numpy(flags).as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())

@@ -1,0 +1,215 @@
+"""Finds two accesses to one place, at least one of them a write, that nothing puts in order.
+
+Each granule remembers these events, so that whichever of the two runs second finds the other:
+
+- its last writer, and its twin, who since wrote the value that it already had;
+- who has read it, and who has updated it atomically: in LDS one event for each wave, and in global memory the last,
+  one of another wave and one of another workgroup.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from .addressing import Transfer
+from .granules import Granules
+from .memory import Reach, Region
+from .ordering import NO_QUEUE, Ordering
+from .program import Program
+from .waves import Array, Fault, Waves
+
+WRITER, TWIN, READERS, UPDATERS = "writer", "twin", "reader", "updater"
+# Set where three or more have written one value, and it is no longer known who they were.
+CROWD = "crowd"
+REMEDY = "If that is intended, give the case check_races=False."
+
+
+class RaceDetector:
+    """Of one launch. `synchronises` says whether its workgroups can hear of each other at all."""
+
+    def __init__(self, program: Program, position_of: Callable[[int], object], synchronises: bool) -> None:
+        self.program, self.position_of, self.synchronises = program, position_of, synchronises
+        self.ordering = Ordering()
+        self._shadows: dict[Region, Granules] = {}
+
+    def begin(self, waves: Waves) -> None:
+        self._shadows = {region: shadow for region, shadow in self._shadows.items() if region.footprint}
+        self._shadows[waves.lds.region] = Granules(waves.lds.region.size)
+        self.ordering.begin(waves)
+
+    def read(self, waves: Waves, reach: Reach, transfer: Transfer) -> None:
+        if not (access := self._access(waves, reach, transfer)):
+            return
+        if transfer.polls:
+            self._synchronise(access, acquires=True)
+        self._check_writer(access)
+        if not transfer.polls:
+            self._check(access, UPDATERS)
+            access.join(READERS)
+
+    def write(self, waves: Waves, reach: Reach, transfer: Transfer, before: Array, rows: Array) -> None:
+        """After the lanes' `rows` were written over `before`."""
+        if transfer.is_coherent and reach.region.footprint and _one_address_a_wave(waves, reach):
+            return self.update(waves, reach, transfer, (before != rows).any(axis=1))
+        if not (access := self._access(waves, reach, transfer)):
+            return None
+        shadow, changing = access.shadow, access.where(access.shadow.differing(before, rows))
+        self._check(changing, WRITER, TWIN, READERS, UPDATERS)
+        if (overwritten := shadow.differing(reach.region.read(reach.offsets, reach.width), rows)).any():
+            self._check_one_instruction(access, overwritten)
+        shadow[WRITER][changing.at] = changing.events
+        for layer in shadow.layers.keys() & {TWIN, CROWD}:
+            shadow[layer][changing.at] = 0
+        if (twins := access.where(shadow[WRITER][access.at] != access.events)).at.size:
+            others = shadow[TWIN][twins.at]
+            shadow[TWIN][twins.at] = twins.events
+            if (
+                crowded := (shadow[TWIN][twins.at] != twins.events) | self.ordering.unordered(others, twins.events)
+            ).any():
+                shadow[CROWD][twins.at[crowded]] = 1
+        return None
+
+    def update(self, waves: Waves, reach: Reach, transfer: Transfer, changed: Array) -> None:
+        """After an atomic. `changed` says which of its lanes changed the value."""
+        if not (access := self._access(waves, reach, transfer)):
+            return
+        if not access.is_lds:
+            self._synchronise(access, transfer.polls, changed)
+        self._check_writer(access)
+        changing = access.where(changed.repeat(len(access.at) // len(changed)))
+        self._check(changing, TWIN, READERS)
+        changing.join(UPDATERS)
+
+    def _access(self, waves: Waves, reach: Reach, transfer: Transfer) -> "_Access | None":
+        """None where nothing is shared, as in scratch memory and the kernel's arguments."""
+        is_lds = reach.region is waves.lds.region
+        if reach.region not in self._shadows:
+            if not reach.region.footprint:
+                return None
+            self._shadows[reach.region] = Granules(reach.region.size)
+        shadow, events = self._shadows[reach.region], self.ordering.log(transfer.queue if is_lds else NO_QUEUE)
+        at, by_lane = shadow.covering(reach.offsets, reach.width), reach.spread(events)
+        by_granule = by_lane if len(at) == len(by_lane) else by_lane.repeat(len(at) // len(by_lane))
+        return _Access(self.ordering, waves, reach, shadow, at, by_granule)
+
+    def _check(self, access: "_Access", *layers: str) -> None:
+        for layer in layers:
+            for earlier in access.remembered(layer):
+                if (found := access.unordered(earlier)).size:
+                    raise self._race(access, found[0], earlier[found[0]])
+
+    def _check_writer(self, access: "_Access") -> None:
+        """A reader may rely on any one of those who wrote the same value."""
+        for writers in access.remembered(WRITER):
+            if (found := access.unordered(writers)).size:
+                twins, crowd = (access.shadow[layer][access.at[found]] for layer in (TWIN, CROWD))
+                found = found[(crowd == 0) & ((twins == 0) | self.ordering.unordered(twins, access.events[found]))]
+            if found.size:
+                raise self._race(access, found[0], writers[found[0]])
+
+    def _check_one_instruction(self, access: "_Access", overwritten: Array) -> None:
+        """Waves that run a store together may write different values to one place."""
+        places, slots = np.unique(access.at, return_inverse=True)
+        survivors = np.zeros(len(places), np.int32)
+        survivors[slots[~overwritten]] = access.events[~overwritten]
+        winners = survivors[slots]
+        if (found := np.flatnonzero(overwritten & (winners != 0) & (winners != access.events))).size:
+            raise self._race(access, found[0], winners[found[0]])
+
+    def _synchronise(self, access: "_Access", acquires: bool, changed: Array | None = None) -> None:
+        """A wave that reaches one address meets others there. One that reaches several stands for the whole tensor."""
+        if not self.synchronises:
+            return
+        reach, events = access.reach, access.events[:: len(access.at) // len(access.reach.offsets)]
+        starts = np.flatnonzero(np.diff(events, prepend=0))
+        lows, highs = (pick.reduceat(reach.offsets, starts).tolist() for pick in (np.minimum, np.maximum))
+        releases = [False] * len(starts) if changed is None else np.logical_or.reduceat(changed, starts).tolist()
+        anywhere, everywhere = (reach.region, "any"), (reach.region, "all")
+        for event, low, high, is_release in zip(events[starts].tolist(), lows, highs, releases, strict=True):
+            place: Hashable = (reach.region, low) if low == high else everywhere
+            if acquires:
+                self.ordering.acquire(event, [place, everywhere] if low == high else [anywhere])
+            if is_release:
+                self.ordering.release(event, [place, anywhere])
+
+    def _race(self, access: "_Access", index: int, earlier: int) -> Fault:
+        later, columns, offset = (
+            access.events[index],
+            self.ordering.columns,
+            int(access.at[index]) * access.shadow.bytes,
+        )
+        place = f"byte {offset % access.waves.lds.pitch if access.is_lds else offset:,} of {access.reach.region.name}"
+        first, second = (
+            f"wave {columns['wave'][event]} of workgroup {self.position_of(columns['group'][event])} "
+            f"runs {self.program.describe(columns['pc'][event])}"
+            for event in (earlier, later)
+        )
+        if columns["group"][earlier] != columns["group"][later]:
+            lack = "no atomic or lock orders the two workgroups"
+        elif columns["wave"][earlier] == columns["wave"][later]:
+            lack = "no wait for the first lies between them"
+        else:
+            lack = f"no {'wait for the first and ' * access.is_lds}barrier lies between them".replace(
+                "and barrier lies", "and barrier lie"
+            )
+        return Fault(f"It has a race on {place}: {first}, {second}, and {lack}. {REMEDY}", None)
+
+
+class _Access:
+    """The granules that an access touches, each with the event of the wave that does."""
+
+    def __init__(
+        self, ordering: Ordering, waves: Waves, reach: Reach, shadow: Granules, at: Array, events: Array
+    ) -> None:
+        self.ordering, self.waves, self.reach, self.shadow, self.at, self.events = (
+            ordering,
+            waves,
+            reach,
+            shadow,
+            at,
+            events,
+        )
+        self.is_lds = reach.region is waves.lds.region
+
+    def where(self, chosen: Array) -> "_Access":
+        if chosen.all():
+            return self
+        return _Access(self.ordering, self.waves, self.reach, self.shadow, self.at[chosen], self.events[chosen])
+
+    def remembered(self, role: str) -> Iterator[Array]:
+        """Each layer of that role that exists so far."""
+        for name, layer in self.shadow.layers.items():
+            if name == role or (isinstance(name, tuple) and name[0] == role):
+                yield layer[self.at]
+
+    def unordered(self, earlier: Array) -> Array:
+        """The indices at which these events are not sure to come before this access."""
+        doubts = np.flatnonzero(~self.ordering.settled.take(earlier) if self.is_lds else earlier)
+        return doubts[self.ordering.unordered(earlier[doubts], self.events[doubts])] if doubts.size else doubts
+
+    def join(self, role: str) -> None:
+        """Adds the access to those that its granules remember in that role."""
+        groups, waves = (self.ordering.columns[name] for name in ("group", "wave"))
+        if self.is_lds:
+            # Events, like the running waves, are in the order of the waves' numbers within their workgroups.
+            ours = waves.take(self.events)
+            bounds = ours.searchsorted(np.arange(self.waves.per_group + 1, dtype=ours.dtype)).tolist()
+            for wave, (start, end) in enumerate(pairwise(bounds)):
+                if end > start:
+                    self.shadow[role, wave][self.at[start:end]] = self.events[start:end]
+            return
+        last = self.shadow[role, "last"]
+        before, last[self.at] = last[self.at], self.events
+        after = last[self.at]
+        for displaced in (before, self.events):
+            if (kept := np.flatnonzero((displaced != after) & (displaced != 0))).size:
+                at, theirs, ours = self.at[kept], displaced[kept], after[kept]
+                apart = groups.take(theirs) != groups.take(ours)
+                for name, chosen in (("group", apart), ("wave", ~apart & (waves.take(theirs) != waves.take(ours)))):
+                    if chosen.any():
+                        self.shadow[role, name][at[chosen]] = theirs[chosen]
+
+
+def _one_address_a_wave(waves: Waves, reach: Reach) -> bool:
+    return not (np.diff(reach.offsets).astype(bool) & (np.diff(reach.spread(waves.numbers)) == 0)).any()
