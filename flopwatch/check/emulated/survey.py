@@ -56,7 +56,7 @@ class Survey:
         for number, view in enumerate(recipe.outputs):
             if gap := self._gap_in(view):
                 self.unwritten_output = (
-                    f"No workgroup writes {gap} of {f'output {number}' if recipe.outputs[1:] else 'the output'}."
+                    f"In {f'output {number}' if recipe.outputs[1:] else 'the output'}, no workgroup writes {gap}."
                 )
                 break
 
@@ -69,7 +69,7 @@ class Survey:
         if not step.name.startswith("new_") and "_like" not in step.name:
             for view in (view for view in views_read_by(step) if view.storage not in results):
                 if gap := self._gap_in(view):
-                    self.stray_read = self.stray_read or f"torch's {step.name} reads {gap} that no workgroup writes."
+                    self.stray_read = self.stray_read or f"torch's {step.name} reads a tensor in which no workgroup writes {gap}."
         for storage, view in results.items():
             self._unfilled.pop(storage, None)
             self._sizes.setdefault(storage, _extent(view) * constant_named(view.dtype).itemsize)
@@ -168,7 +168,7 @@ class Survey:
         if not (count := np.count_nonzero(missing)):
             return None
         first = [int(n) for n in np.unravel_index(missing.argmax(), missing.shape)]
-        return f"{count:,} of the {missing.size:,} elements, from {first} on,"
+        return f"{count:,} of the {missing.size:,} elements, of which the first is {first}"
 
 
 def _extent(view: View) -> int:

@@ -52,7 +52,7 @@ EXEC_BITS, SCC_BIT = bits_of(["exec"]), bits_of(["scc"])
 class Flow(NamedTuple):
     reads: int = 0
     writes: int = 0
-    # It reads lanes other than its active ones.
+    # It reads inactive lanes too.
     crosses_lanes: bool = False
     # Of a memory instruction: what it does, and the part of `reads` that decides where.
     transfer: Transfer | None = None
@@ -82,7 +82,7 @@ def _flow(instruction: Instruction) -> Flow:
     swaps = "swap" in opcode
     targets = 2 if swaps or ENCODING.sub("", opcode.removeprefix("v_")) in WITH_CARRY else 1
     reads = bits_of(operands if swaps or _UPDATES.match(instruction.text) else operands[targets:])
-    crosses = bool(lanes.PATTERN.match(opcode)) or opcode.endswith("_dpp") or opcode.startswith("v_mfma")
+    crosses = opcode.startswith(("v_readlane", "v_permlane", "v_mfma"))
     return Flow(reads | EXEC_BITS, bits_of(operands[:targets]) | EXEC_BITS * ("cmpx" in opcode), crosses)
 
 

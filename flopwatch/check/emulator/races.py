@@ -149,10 +149,10 @@ class RaceDetector:
             lack = "no atomic or lock orders the two workgroups"
         elif columns["wave"][earlier] == columns["wave"][later]:
             lack = "no wait for the first lies between them"
+        elif access.is_lds:
+            lack = "the first is not waited for before a barrier that lies between them"
         else:
-            lack = f"no {'wait for the first and ' * access.is_lds}barrier lies between them".replace(
-                "and barrier lies", "and barrier lie"
-            )
+            lack = "no barrier lies between them"
         return Fault(f"It has a race on {place}: {first}, {second}, and {lack}. {REMEDY}", None)
 
 

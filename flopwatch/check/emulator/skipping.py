@@ -20,6 +20,8 @@ from .waves import VECTOR_REGISTERS, Array, Effect, Waves
 WATCHED_TRIPS = 2
 NEVER = 1 << 40
 HALF_RANGE = 1 << 31
+# What decides whether a loop goes on: for the whole wave, or lane by lane.
+_EXITS = ("s_cbranch_scc", "s_cbranch_vcc", "s_andn2_b64 exec")
 _COMPARISON = re.compile(r"[sv]_cmpk?_(eq|ne|lg|[lg][te])_[iu](32|64)")
 _SUM = re.compile(
     r"[sv]_((add|sub)(rev|c|b|brev|k|3)?(_co)?_[iu]32|movk?_|accvgpr_|cselect|cndmask|(readfirst|read|write)lane|lshl\d?_add)"
@@ -102,9 +104,7 @@ class LoopSkipper:
 
     def _analysed(self, path: list[int], header: int) -> _Trip | None:
         graph, lines = self.code.graph, self.code.graph.program.lines
-        # A loop that its lanes leave one by one has no single last trip.
-        if any(lines[pc].startswith("s_andn2_b64 exec") for pc in path) or lines[path[-1]].startswith("s_cbranch_exec"):
-            return None
+        is_masked = any("saveexec" in lines[pc] for pc in self.code.computed.intersection(path))
         # What a skipped masked block would have written counts too.
         span = {*path, *range(min(path), max(path))} & self.code.computed
         written = 0
@@ -118,8 +118,8 @@ class LoopSkipper:
         probes = {}
         for pc in reversed([pc for pc in path if pc in self.code.computed]):
             flow = graph.flows[pc]
-            if flow.writes & needed or lines[pc].startswith(("s_cbranch_scc", "s_cbranch_vcc")):
-                if flow.transfer or not graph.all_active[pc]:
+            if flow.writes & needed or lines[pc].startswith(_EXITS):
+                if flow.transfer or (is_masked and not graph.all_active[pc]):
                     return None
                 probes[pc] = self._probe(pc, flow.reads & ~EXEC_BITS, flow.writes & (needed | ~SCC_BIT))
                 needed = needed & ~flow.writes | flow.reads & ~EXEC_BITS

@@ -50,12 +50,13 @@ def ping_pong_combined(TILING: gl.constexpr, a, b, a_scales, b_scales, c, M, N, 
             bottom_left = multiply_stage(a_bottom, (b_left, left_scales), bottom_left)
             b_right = move_stage(right, slot, top, slot, k)
             top_right = multiply_stage(a_top, (b_right, right_scales), top_right)
-            b_left = move_stage(left.values, 1 - slot, bottom, slot, k)
-            bottom_right = multiply_stage(a_bottom, (b_right, right_scales), bottom_right)
+            # Any later, and the waves a stage behind would still be reading the scales when their slot is refilled.
             with warp_pipeline_stage("move", priority=1):
-                a_top = top.read(1 - slot)
-                left_scales, right_scales = read_both_scales(TILING, left, 1 - slot)
-                fetch(right, slot, k + slot)
+                b_left, next_scales = left.values.read(1 - slot), read_both_scales(TILING, left, 1 - slot)
+                fetch(bottom, slot, k + slot)
+            bottom_right = multiply_stage(a_bottom, (b_right, right_scales), bottom_right)
+            a_top = move_stage(top, 1 - slot, right, slot, k)
+            left_scales, right_scales = next_scales
 
     for slot in gl.static_range(2):
         top_left = mfma(a_top, (b_left, left_scales), top_left)
