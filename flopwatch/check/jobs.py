@@ -1,5 +1,6 @@
 """What a worker is asked to do to check a case without its GPU. The job runs in a fork of its own."""
 
+import gc
 from pathlib import Path
 
 from ..build.artifact import Artifact
@@ -13,6 +14,8 @@ from .outcome import Check
 
 def warm_up() -> None:
     recorder.warm_up()
+    # Or each fork's collector would walk, and so copy, all of torch's objects.
+    gc.freeze()
 
 
 def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_seconds: float) -> Check:

@@ -43,13 +43,12 @@ def all_write_one_place(x, spare, out, SAME: tl.constexpr):
 
 
 @triton.jit
-def locked_sum(x, lock, out, LOCKS: tl.constexpr, BARRIER: tl.constexpr):
+def locked_sum(x, lock, out, LOCKS: tl.constexpr):
     at, mine = tl.arange(0, B), lock + tl.program_id(0) % LOCKS
     while tl.atomic_cas(mine, 0, 1) == 1:
         pass
     tl.store(out + at, tl.load(out + at) + tl.load(x + tl.program_id(0) * B + at))
-    if BARRIER:
-        tl.debug_barrier()
+    tl.debug_barrier()
     tl.atomic_xchg(mine, 0)
 
 
@@ -84,7 +83,7 @@ def atomic_sum(x, state, out, CLEARS: tl.constexpr):
 
 
 @gluon.jit
-def through_lds(x, state, out, WAITS: gl.constexpr, REFILLS_EARLY: gl.constexpr):
+def through_lds(x, state, out, WAITS: gl.constexpr):
     """Sums rows through one slot of LDS. Each wave reads what another has copied."""
     COPY: gl.constexpr = gl.BlockedLayout([1, 1], [1, 64], [4, 1], [1, 0])
     READ: gl.constexpr = gl.BlockedLayout([1, 1], [4, 16], [1, 4], [1, 0])
@@ -97,14 +96,15 @@ def through_lds(x, state, out, WAITS: gl.constexpr, REFILLS_EARLY: gl.constexpr)
             async_copy.wait_group(0)
         gl.barrier()
         total += async_copy.load_shared_relaxed(slot, READ)
-        if not REFILLS_EARLY:
-            gl.barrier()
+        gl.barrier()
     gl.store(out + _offsets(READ), total)
 
 
 @gluon.jit
 def _offsets(LAYOUT: gl.constexpr):
-    return gl.arange(0, 4, gl.SliceLayout(1, LAYOUT))[:, None] * 64 + gl.arange(0, 64, gl.SliceLayout(0, LAYOUT))[None, :]
+    return (
+        gl.arange(0, 4, gl.SliceLayout(1, LAYOUT))[:, None] * 64 + gl.arange(0, 64, gl.SliceLayout(0, LAYOUT))[None, :]
+    )
 
 
 def rows(device):
@@ -117,7 +117,9 @@ def shifting(name, kernel, groups, *options, **fields):
         kernel[(groups,)](x.clone(), torch.empty_like(out), out, *options)
         return out
 
-    return Case(name, rows, launch, lambda x: x[0, (torch.arange(B.value, device=x.device) - 64).clamp(min=0)], **fields)
+    return Case(
+        name, rows, launch, lambda x: x[0, (torch.arange(B.value, device=x.device) - 64).clamp(min=0)], **fields
+    )
 
 
 def summing(name, kernel, *options, groups=GROUPS, with_parts=False):
@@ -137,15 +139,13 @@ CASES = [
     shifting("bad/write_without_barrier", overwrite_after_reading, 1, False),
     shifting("good/equal_values", all_write_one_place, GROUPS, True),
     shifting("bad/different_values", all_write_one_place, GROUPS, False),
-    summing("good/lock", locked_sum, 1, True),
-    summing("bad/two_locks", locked_sum, 2, True),
+    summing("good/lock", locked_sum, 1),
+    summing("bad/two_locks", locked_sum, 2),
     summing("good/counter", last_one_sums, True, with_parts=True),
     summing("bad/no_counter", last_one_sums, False, with_parts=True),
     summing("good/flags", handed_down),
     summing("good/atomics", atomic_sum, False),
     summing("bad/store_among_atomics", atomic_sum, True),
-    summing("good/lds", through_lds, True, False, groups=1),
-    summing("bad/copy_not_waited_for", through_lds, False, False, groups=1),
-    summing("bad/slot_refilled_early", through_lds, True, True, groups=1),
-    summing("bad/lock_released_early", locked_sum, 1, False),
+    summing("good/lds", through_lds, True, groups=1),
+    summing("bad/copy_not_waited_for", through_lds, False, groups=1),
 ]

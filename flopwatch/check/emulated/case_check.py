@@ -100,7 +100,7 @@ class CaseCheck:
         doubts = {
             stray_read: stray_read,
             "a tensor is written only in part.": survey.partly_written - theirs.partly_written,
-            "several workgroups write one place.": survey.overlapping and not theirs.overlapping,
+            "one workgroup writes a place that another uses.": survey.overlapping and not theirs.overlapping,
         }
         doubt = next((sentence for sentence, applies in doubts.items() if applies), None)
         if survey.tensor_bytes <= AFFORDABLE_BYTES and (self.case.flops or 0) <= AFFORDABLE_FLOPS:

@@ -69,7 +69,9 @@ class Survey:
         if not step.name.startswith("new_") and "_like" not in step.name:
             for view in (view for view in views_read_by(step) if view.storage not in results):
                 if gap := self._gap_in(view):
-                    self.stray_read = self.stray_read or f"torch's {step.name} reads a tensor in which no workgroup writes {gap}."
+                    self.stray_read = (
+                        self.stray_read or f"torch's {step.name} reads a tensor in which no workgroup writes {gap}."
+                    )
         for storage, view in results.items():
             self._unfilled.pop(storage, None)
             self._sizes.setdefault(storage, _extent(view) * constant_named(view.dtype).itemsize)
@@ -88,15 +90,16 @@ class Survey:
 
         shape = launch.grid, launch.threads, launch.shared_bytes
         dispatch = Dispatch(route, memory, *shape, arguments, skipper=LoopSkipper(route.code, is_too_long))
-        done = self._run(dispatch)
+        self._run(dispatch)
+        done = dispatch.done
         self.done, self.total = self.done + done, self.total + dispatch.workgroups
         self.skipped_trips |= dispatch.tally.skipped_trips
         self.whole_seconds += dispatch.tally.whole_seconds * dispatch.workgroups / done if done else np.inf
         footprints = {storage: region.footprint for storage, region in regions.items() if region.footprint}
         self._take_in(index, launch, footprints, done == dispatch.workgroups and not dispatch.tally.skipped_stores)
 
-    def _run(self, dispatch: Dispatch) -> int:
-        """The corners of the grid first, then as many others as the allowance covers. Gives how many."""
+    def _run(self, dispatch: Dispatch) -> None:
+        """The corners of the grid first, then as many others as the allowance covers."""
         edges, size = dispatch.edges(), dispatch.batch_size
         in_order = dispatch.route.polls or dispatch.workgroups <= size
         batches = (
@@ -104,18 +107,16 @@ class Survey:
             if in_order
             else chain([edges], (np.setdiff1d(b, edges) for b in scattered(dispatch, size)))
         )
-        done, last_chance = 0, max(self.budget.left - 2 * self.allowance, 0)
+        last_chance = max(self.budget.left - 2 * self.allowance, 0)
         try:
             for batch in filter(len, batches):
                 if dispatch.tally.seconds > self.allowance:
                     raise TimeoutError
                 dispatch.run(batch, lambda: self.budget.left < last_chance)
-                done += len(batch)
         except TimeoutError:
             self.obstacle = self.obstacle or "there was no time for more"
         except Undecided as error:
             self.obstacle = self.obstacle or str(error)
-        return done
 
     def _take_in(self, index: int, launch: Launch, footprints: dict[int, Footprint], is_complete: bool) -> None:
         written = {storage: footprint for storage, footprint in footprints.items() if not footprint.is_empty}

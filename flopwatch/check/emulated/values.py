@@ -53,13 +53,12 @@ class ValueRun:
         )
 
     def _launch(self, launch: Launch, values: list[Value], is_last: bool) -> None:
-        self._regions, self._finished = {}, []
+        self._regions = {}
         memory, arguments = mapped([self._argument(value, number) for number, value in enumerate(values, 1)])
         route = route_of(Route, launch)
         dispatch = Dispatch(
             route, memory, launch.grid, launch.threads, launch.shared_bytes, arguments, self.check_races
         )
-        self.total += dispatch.workgroups
         # Later steps need all of a launch's output, and where workgroups work together, an element may need them all.
         may_stop = is_last and not (route.has_atomics or route.polls)
         try:
@@ -67,15 +66,17 @@ class ValueRun:
                 self._sample(dispatch)
             else:
                 for batch in dispatch.in_order():
-                    self._run(dispatch, batch)
+                    dispatch.run(batch, self.budget.is_spent)
         except TimeoutError:
-            if not (may_stop and self._finished):
+            if not (may_stop and dispatch.done):
                 raise
             self.ran_out_of_time = True
+        self._finished = dispatch.finished
+        self.done, self.total = self.done + dispatch.done, self.total + dispatch.workgroups
 
     def _sample(self, dispatch: Dispatch) -> None:
         first = np.union1d(dispatch.edges(), np.array(list(self.suspects), int))
-        self._run(dispatch, first)
+        dispatch.run(first, self.budget.is_spent)
         size = int(
             np.clip(SAMPLE_SHARE * self.allowance / dispatch.tally.seconds * len(first) / 4, 1, dispatch.batch_size)
         )
@@ -83,12 +84,7 @@ class ValueRun:
             if dispatch.tally.seconds > SAMPLE_SHARE * self.allowance:
                 return
             if (fresh := np.setdiff1d(batch, first)).size:
-                self._run(dispatch, fresh)
-
-    def _run(self, dispatch: Dispatch, batch: Array) -> None:
-        dispatch.run(batch, self.budget.is_spent)
-        self._finished.append(batch)
-        self.done += len(batch)
+                dispatch.run(fresh, self.budget.is_spent)
 
     def _argument(self, value: Value, number: int) -> bytes | Pointer:
         if not isinstance(value, torch.Tensor):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from . import control, lanes, scalar
+from . import control, scalar
 from .addressing import MEMORY_OPCODE, Transfer, transfer_of
 from .arithmetic import WITH_CARRY
 from .operands import registers

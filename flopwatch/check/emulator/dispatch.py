@@ -13,7 +13,7 @@ from .races import RaceDetector
 from .routes import Route
 from .scheduler import Scheduler, Tally
 from .skipping import LoopSkipper
-from .waves import EXEC, LANE_IDS, LANES, WORD, Array, Fault, Waves
+from .waves import EXEC, LANE_IDS, LANES, WORD, Array, Fault, State, Waves
 
 # A batch is large enough that Python's time hardly counts, and small enough for a CPU's cache and memory.
 BATCH_WAVES = 1024
@@ -39,6 +39,8 @@ class Dispatch:
         self.workgroups = math.prod(grid)
         self.lds_bytes = shared_bytes + self.program.metadata[".group_segment_fixed_size"]
         self.tally = Tally()
+        # The workgroups that have run to their end, batch by batch.
+        self.finished: list[Array] = []
         self._races = RaceDetector(self.program, self.position_of, route.polls) if check_races else None
         self._scheduler = Scheduler(route, self.tally, skipper)
         self._user_registers = self._set_up(self._kernel_arguments(arguments, shared_bytes))
@@ -50,6 +52,10 @@ class Dispatch:
         group_bytes = self.waves_per_group * wave_bytes + self.lds_bytes * (LDS_OVERHEAD if self._races else 1)
         size = max(min(BATCH_WAVES // self.waves_per_group, BATCH_BYTES // max(group_bytes, 1)), 1)
         return max(size, self.program.target.processors) if self.route.polls else size
+
+    @property
+    def done(self) -> int:
+        return sum(map(len, self.finished))
 
     def in_order(self) -> Iterator[Array]:
         """Every workgroup, in batches."""
@@ -77,6 +83,10 @@ class Dispatch:
                 raise
             position = self.position_of(workgroups[waves.places[fault.row]])
             raise Fault(f"{fault}, at {self.program.describe(waves.pc)} in workgroup {position}.", None) from None
+        finally:
+            self.finished.append(
+                workgroups[(waves.states == State.ENDED).reshape(self.waves_per_group, -1).all(axis=0)]
+            )
 
     def _kernel_arguments(self, arguments: Sequence[bytes], shared_bytes: int) -> bytearray:
         hidden = {"hidden_grid_dims": 3, "hidden_dynamic_lds_size": shared_bytes}

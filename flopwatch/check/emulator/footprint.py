@@ -5,7 +5,7 @@ import numpy as np
 from .granules import Granules
 from .waves import Array
 
-# A few workgroups that write the same place are enough to look at more closely.
+# A few workgroups that share a place are enough to look at more closely.
 MAX_OVERLAPPING = 16
 
 
@@ -32,7 +32,9 @@ class Footprint:
         """For each granule, one more than the number of the last workgroup that wrote it, or else 0."""
         return self._granules["writer"]
 
-    def note_read(self, offsets: Array) -> None:
+    def note_read(self, offsets: Array, groups: Array) -> None:
+        if not self.is_empty:
+            self._note_overlap(self.writers[offsets // self.granule_bytes], groups + 1)
         if (known := self.initialised) and self.stray_read is None:
             self.stray_read = next(iter(offsets[known.writers[offsets // known.granule_bytes] == 0].tolist()), None)
 
@@ -46,8 +48,10 @@ class Footprint:
         ours = (groups + 1).astype(np.int32).repeat(len(at) // len(offsets))
         before = self.writers[at]
         self.writers[at] = ours
-        if is_atomic or len(self.overlapping) >= MAX_OVERLAPPING:
-            return
-        for theirs in (np.where(before, before, ours) if before.any() else ours, self.writers[at]):
-            if theirs is not ours and (shared := np.flatnonzero(theirs != ours)[:1]).size:
-                self.overlapping |= {int(theirs[shared[0]]) - 1, int(ours[shared[0]]) - 1}
+        if not is_atomic:
+            self._note_overlap(before, ours)
+            self._note_overlap(self.writers[at], ours)
+
+    def _note_overlap(self, theirs: Array, ours: Array) -> None:
+        if len(self.overlapping) < MAX_OVERLAPPING and (shared := (theirs != ours) & (theirs != 0)).any():
+            self.overlapping |= {int(each[shared.argmax()]) - 1 for each in (theirs, ours)}

@@ -18,7 +18,9 @@ from .waves import EXEC, Effect, State, Undecided, Waves
 # Roughly the CPU seconds that emulating takes: for each instruction, and on top for each wave that runs it.
 # Plans go by these and not by the clock, so that what a check covers does not depend on the machine.
 INSTRUCTION_SECONDS = 8e-6
-SCALAR_SECONDS, VECTOR_SECONDS, ADDRESS_SECONDS, ACCESS_SECONDS, MATRIX_SECONDS = 1e-8, 1e-7, 3e-7, 3e-6, 4e-6
+SCALAR_SECONDS, VECTOR_SECONDS, ACCESS_SECONDS, MATRIX_SECONDS = 1e-8, 1e-7, 5e-6, 5e-6
+# Of an access whose address alone is followed, by whether it stores.
+ADDRESS_SECONDS = {False: 3e-7, True: 2e-6}
 
 
 class Route:
@@ -68,7 +70,7 @@ class AddressRoute(Route):
         for pc in reversed(range(len(self.flows))):
             self.next_run[pc] = pc if code.holds(pc) else self.next_run[pc + 1]
         costs = (
-            _cost(line, flow) if pc in code.computed else ADDRESS_SECONDS * (pc in code.accesses)
+            _cost(line, flow) if pc in code.computed else ADDRESS_SECONDS[self.stores_in([pc])] * (pc in code.accesses)
             for pc, (line, flow) in enumerate(zip(program.lines, self.flows, strict=True))
         )
         self.costs = [0.0, *accumulate(costs)]
@@ -106,8 +108,8 @@ class AddressRoute(Route):
                 if footprint and stores and not whole:
                     access.note_written(waves, reach, transfer)
                     footprint.lacks_values = True
-                elif footprint and not stores:
-                    footprint.note_read(reach.offsets)
+                elif footprint and not stores and (footprint.initialised or not footprint.is_empty):
+                    footprint.note_read(reach.offsets, reach.spread(waves.groups[waves.places]))
             if whole:
                 whole(waves)
 

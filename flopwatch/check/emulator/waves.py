@@ -93,7 +93,8 @@ class Waves:
         self.saturating = np.zeros((total, 1), bool)
         # Each access takes the next ticket of its queue. A register holds a load's data once its ticket is retired.
         self.issued, self.retired = np.zeros((2, len(Queue), total), np.int32)
-        self.tickets = np.zeros((VECTOR_REGISTERS + SCC, len(Queue), total), np.int32)
+        self.tickets = np.empty((VECTOR_REGISTERS + SCC, len(Queue), total), np.int32)
+        self.tickets[used_registers] = self.tickets[VECTOR_REGISTERS:] = 0
         self.select(np.arange(total))
 
     def select(self, numbers: Array) -> None:
