@@ -18,9 +18,8 @@ def double(x, out, spoiled, trips, zero, STUCK: tl.constexpr = -1, BLOCK: tl.con
     for trip in range(trips):
         values = tl.maximum(values, tl.load(x + at + trip * zero))
     if STUCK >= 0:
-        # It depends on values alone, so a survey sees no reason for it to be long.
-        spin = tl.program_id(0) == STUCK
-        while spin & (tl.load(x) < float("inf")):
+        # This loop reaches no memory, so a survey passes it by.
+        for _ in range((tl.program_id(0) == STUCK).to(tl.int32) << 30):
             values = values * 0.5
     tl.store(out + at, tl.where(tl.program_id(0) == spoiled, 3, FACTOR) * values)
 
