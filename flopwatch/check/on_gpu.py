@@ -1,23 +1,89 @@
-"""Checks what a build, a native launcher or a baseline gave on the GPU."""
+"""Checks a build in each of its autotune configurations, a native launcher or a baseline, on the GPU."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import torch
 
 from ..build.artifact import Artifact
-from ..case import Case
-from ..suites.tensors import tensors_in
+from ..suites.tensors import POISON, bits_of, tensors_in
+from .expectation import Comparison, Expectation
 from .outcome import Check
-from .rounding import rounding_of
-from .tolerance import mismatch
+
+# Runs take turns, so that an unwritten element shows even where the right value looks like one of them.
+POISONS = (POISON, 0x5A)
+# A race may show only now and then, so a configuration runs again while that is cheap.
+MOST_RUNS, REPEAT_SECONDS = 8, 0.05
+# For the configurations that nothing obliges to be checked.
+BUDGET_SECONDS = 20.0
+
+# Runs these picks with this poison, on fresh inputs. Gives the outputs, and the inputs as they were left.
+Run = Callable[[tuple[int, ...], int], tuple[Any, Sequence[Any]]]
 
 
-def check_on_gpu(
-    case: Case, artifact: Artifact | None, inputs: Sequence[Any], outputs: Any, expected: Sequence[torch.Tensor]
-) -> Check:
-    # A native launcher's code is unknown, and Triton's default for fp32 products is tf32.
-    tf32 = artifact is not None and (artifact.problem is None or "tf32" in rounding_of(artifact.problem.recipe).factors)
-    with torch.no_grad():
-        fault = mismatch(case, tensors_in(inputs), tensors_in(outputs), expected, tf32=tf32, flops=case.flops)
-    return Check("wrong" if fault else "ok", fault, "gpu")
+class GpuCheck:
+    def __init__(self, expectation: Expectation, artifact: Artifact | None, run: Run) -> None:
+        self._expectation, self._artifact, self._run = expectation, artifact, run
+        self._recipe = artifact.problem.recipe if artifact and artifact.problem else None
+        self._compared: dict[tuple[int, ...], Comparison] = {}
+        self._variants: list[tuple[int, ...]] = []
+        # The configuration that is being checked.
+        self.current: tuple[int, ...] = ()
+
+    def check(self, picks: tuple[int, ...]) -> bool:
+        """Whether that configuration is right."""
+        if picks not in self._compared:
+            self.current = picks
+            self._compared[picks] = self._compare_runs(picks)
+            self.current = ()
+        return self._compared[picks].fault is None
+
+    def check_variants(self) -> bool:
+        """Whether the first configuration is right, and as many others as the budget allows."""
+        first, *others = self._variants = self._recipe.variants() if self._recipe else [()]
+        if not self.check(first):
+            return False
+        deadline = time.monotonic() + BUDGET_SECONDS
+        return all(self.check(picks) for picks in others if time.monotonic() < deadline)
+
+    def about(self, picks: tuple[int, ...], text: str) -> str:
+        label = self._recipe.label(picks) if self._recipe and picks else None
+        return f"With the autotune configuration {label}: {text}" if label else text
+
+    def outcome(self) -> Check:
+        unchecked = sum(picks not in self._compared for picks in self._variants)
+        coverage = self._coverage(len(self._variants) - unchecked)
+        for picks, (fault, _) in self._compared.items():
+            if fault:
+                return Check("wrong", self.about(picks, fault), "gpu", coverage, picks=picks)
+        note = next((each.note for each in self._compared.values() if each.note), None)
+        return Check("ok", note, "gpu", coverage, unchecked)
+
+    def _compare_runs(self, picks: tuple[int, ...]) -> Comparison:
+        passed: list[torch.Tensor] = []
+        comparison, spent = Comparison(), 0.0
+        for number, poison in enumerate(islice(cycle(POISONS), MOST_RUNS)):
+            if number >= len(POISONS) and spent > REPEAT_SECONDS:
+                break
+            start = time.monotonic()
+            returned, inputs = self._run(picks, poison)
+            outputs = [bits_of(output) for output in tensors_in(returned)]
+            if not (passed and len(passed) == len(outputs) and all(map(torch.equal, outputs, passed))):
+                comparison = self._expectation.compare(tensors_in(returned), inputs, self._artifact, picks)
+                if comparison.fault:
+                    again = f"It was right until run {number + 1}, so it has a race or leaves memory unwritten."
+                    return Comparison(f"{again} {comparison.fault}") if number else comparison
+                # A launcher may return the same buffer every time.
+                passed = [output.clone() for output in outputs]
+            spent += time.monotonic() - start if number else 0.0
+        return comparison
+
+    def _coverage(self, checked: int) -> str:
+        parts = ["the case's own check" if self._expectation.case.check else "every element"]
+        if self._recipe and not any(self._recipe.launches()):
+            parts.append("though it launches no kernel")
+        if (total := len(self._variants)) > 1:
+            parts.append(f"in {'all' if checked == total else f'{checked} of'} {total} autotune configurations")
+        return ", ".join(parts)

@@ -1,24 +1,53 @@
 """What a case's output should be."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 
 from ..case import Case
-from ..suites.tensors import tensors_in
+from ..suites.tensors import SEED, tensors_in
 
 
-def expected_outputs(case: Case, inputs: Sequence[Any]) -> list[torch.Tensor]:
-    """The reference's outputs, in full precision and safe from later writes to the inputs."""
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cudnn.allow_tf32 = False
-    try:
-        outputs = [output.detach().clone() for output in tensors_in(case.reference(*inputs))]
-    except Exception as error:
-        raise RuntimeError("The case's reference raised an error.") from error
-    if not outputs:
-        raise TypeError("The case's reference must return a tensor, or a tuple of tensors.")
-    if any(o.is_floating_point() and o.numel() and bool(o.isnan().all()) for o in outputs):
-        raise ValueError("The case's reference is NaN throughout, so it checks nothing. Are the inputs initialised?")
-    return outputs
+class Reference:
+    def __init__(self, case: Case, fresh_inputs: Callable[[], Sequence[Any]]) -> None:
+        self._function, self._fresh_inputs = case.reference, fresh_inputs
+        inputs = fresh_inputs()
+        self.inputs = tensors_in(inputs)
+        before = _versions(self.inputs)
+        try:
+            # In full precision, and safe from later writes to the inputs.
+            self.outputs = [output.clone() for output in self.run(inputs, nullcontext())]
+        except Exception as error:
+            raise RuntimeError("The case's reference raised an error.") from error
+        if not self.outputs:
+            raise TypeError("The case's reference must return a tensor, or a tuple of tensors.")
+        if case.check is None and any(map(_is_all_nan, self.outputs)):
+            raise ValueError(
+                "The case's reference is NaN throughout, so it checks nothing. Are the inputs initialised?"
+            )
+        # For each input, whether the reference leaves it as it was.
+        self.spares = [old == new for old, new in zip(before, _versions(self.inputs), strict=True)]
+        is_reusable = all(self.spares) and not any(tensor.requires_grad for tensor in self.inputs)
+        self._reusable = inputs if is_reusable else None
+
+    def untouched_inputs(self) -> Sequence[Any]:
+        """For another run of the reference."""
+        return self._fresh_inputs() if self._reusable is None else self._reusable
+
+    def run(self, inputs: Sequence[Any], arithmetic: AbstractContextManager[Any]) -> list[torch.Tensor]:
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        torch.manual_seed(SEED)
+        with torch.enable_grad(), arithmetic:
+            outputs = tensors_in(self._function(*inputs))
+        return [output.detach() for output in outputs]
+
+
+def _versions(tensors: Sequence[torch.Tensor]) -> list[int]:
+    return [0 if tensor.is_inference() else tensor._version for tensor in tensors]
+
+
+def _is_all_nan(output: torch.Tensor) -> bool:
+    return output.is_floating_point() and output.numel() > 0 and bool(output.isnan().all())

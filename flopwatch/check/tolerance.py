@@ -1,72 +1,62 @@
-"""How far an output may lie from its reference. docs/measuring.md gives the reasoning."""
+"""One tolerance for a whole output: a relative error in norm, and a multiple of it for each element."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
-
-from ..case import Case
 
 # The relative error, in norm, that a few roundings to a type leave. Keyed by the type's mantissa bits.
 ROUNDING = {52: 1e-10, 23: 1e-4, 10: 2e-3, 7: 6e-3, 3: 5e-2, 2: 1e-1}
-TF32_MANTISSA = 10
 # Each step of a sum adds this much error at random. Hopper sums 8-bit products in about 14 bits.
 FP32_STEP = 2.0**-23
 FP8_STEP = 2.0**-14
 # One element may be this many tolerances off: past any rounding, short of a K step dropped in a single tile.
 ELEMENT_FACTOR = 8
-CHUNK_ELEMENTS = 1 << 24
 
 
 def default_tolerance(
-    inputs: Sequence[torch.Tensor], actual: torch.Tensor, expected: torch.Tensor, flops: float | None, tf32: bool
+    inputs: Sequence[torch.Tensor], actual: torch.Tensor, expected: torch.Tensor, flops: float | None, mantissa: int
 ) -> float:
-    """Rounding to the coarsest type on the way, plus the error that a sum of this length gathers."""
+    """Rounding to the coarsest type on the way, or to `mantissa` bits, plus the error that such a sum gathers."""
     if not actual.is_floating_point():
         return 0.0
     floats = [tensor for tensor in inputs if tensor.is_floating_point()]
     # Kernels round what they hand from one product to the next to their 16-bit input type. 8-bit inputs are exact.
     passed_through = [actual, expected, *(tensor for tensor in floats if tensor.element_size() > 1)]
     mantissas = [_mantissa(tensor.dtype) for tensor in passed_through if tensor.is_floating_point()]
-    mantissa = min([*mantissas, *([TF32_MANTISSA] if tf32 else [])])
+    mantissa = min(mantissa, *mantissas)
     largest = max((tensor.numel() for tensor in inputs), default=0)
     length = max((flops or 0) / 2, largest) / max(actual.numel(), 1)
     step = FP8_STEP if any(tensor.element_size() == 1 for tensor in floats) else min(FP32_STEP, 2.0**-mantissa)
     return math.hypot(ROUNDING.get(mantissa, 2.0**-mantissa), step * math.sqrt(length))
 
 
-def mismatch(
-    case: Case,
-    inputs: Sequence[torch.Tensor],
-    actual: Sequence[torch.Tensor],
-    expected: Sequence[torch.Tensor],
-    masks: Sequence[torch.Tensor] | None = None,
-    *,
-    tf32: bool = False,
-    flops: float | None = None,
-) -> str | None:
-    """What is wrong with a case's outputs, in words, or None. Masks choose the elements that count."""
-    if len(actual) != len(expected):
-        return f"It returns {len(actual)} tensors, and the reference {len(expected)}."
-    for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
-        label = f"Output {index}" if len(actual) > 1 else "The output"
-        if got.shape != want.shape and not got.numel() == want.numel() == 1:
-            return f"{label} has shape {tuple(got.shape)}, and the reference {tuple(want.shape)}."
-        tolerance = default_tolerance(inputs, got, want, flops, tf32) if case.tolerance is None else case.tolerance
-        if fault := _difference(got, want.to(got.device), masks[index] if masks else None, tolerance):
-            return f"{label} {fault}"
-    return None
+def chunk_elements(device: torch.device) -> int:
+    """How much to work on at once: on the host, little enough to stay in its cache."""
+    return 1 << (18 if device.type == "cpu" else 24)
 
 
-def _mantissa(dtype: torch.dtype) -> int:
-    return round(-math.log2(torch.finfo(dtype).eps))
+def elements_differ(
+    shape: Sequence[int], count: int, nans: int, first: int, got: float, want: float, bound: float | None = None
+) -> str:
+    """`first` is the flat index of the first such element, and the rest describe it."""
+    index = [int(at) for at in np.unravel_index(first, tuple(shape) or (1,))]
+    got_text, want_text = (f"{value:.7g}" if isinstance(value, float) else value for value in (got, want))
+    within = "" if bound is None else f" to within {bound:.2g}"
+    unwritten = f" {nans:,} are NaN, as unwritten elements are." if nans else ""
+    return (
+        f"differs from the reference in {count:,} of {math.prod(shape):,} elements: "
+        f"{index} is {got_text}, not {want_text}{within}.{unwritten}"
+    )
 
 
-def _difference(got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor | None, tolerance: float) -> str | None:
+def beyond_tolerance(got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor | None, tolerance: float) -> str | None:
+    """What is wrong with the output, in words, or None. The mask chooses the elements that count."""
     if not got.numel():
         return None
     shape, width = got.shape, got.shape[-1] if got.dim() else 1
-    rows = max(1, CHUNK_ELEMENTS // width)
+    rows = max(1, chunk_elements(got.device) // width)
     wide = torch.float32 if got.is_floating_point() and got.element_size() < 4 else torch.float64
     if not (tolerance or got.is_floating_point() or want.is_floating_point()):
         wide = torch.int64
@@ -74,7 +64,7 @@ def _difference(got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor | None
     typical = math.sqrt(sum(_square_sum(_finite(part.to(wide))) for part in wants) / want.numel())
 
     error_squares = reference_squares = 0.0
-    off, unwritten, first = 0, 0, ""
+    off, unwritten, first = 0, 0, None
     for number, parts in enumerate(zip(gots, wants, strict=True)):
         a, e = (part.to(wide) for part in parts)
         if mask is not None:
@@ -88,19 +78,21 @@ def _difference(got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor | None
         bad = ~(error <= ELEMENT_FACTOR * tolerance * scale + _least_step(got.dtype))
         if count := int(bad.sum()):
             at = int(bad.flatten().to(torch.uint8).argmax())
-            index = [int(i) for i in torch.unravel_index(torch.tensor(number * rows * width + at), shape or (1,))]
-            first = first or f"{index} is {a.flatten()[at].item():.6g}, not {e.flatten()[at].item():.6g}"
+            first = first or (number * rows * width + at, a.flatten()[at].item(), e.flatten()[at].item())
             off, unwritten = off + count, unwritten + int((bad & a.isnan()).sum())
         error_squares += _square_sum((_finite(error) - _least_step(got.dtype)).clamp(min=0))
         reference_squares += _square_sum(size if mask is None else size * counted)
 
-    if off:
-        nans = f" {unwritten:,} are NaN, as unwritten elements are." if unwritten else ""
-        return f"differs from the reference in {off:,} of {got.numel():,} elements: {first}.{nans}"
+    if first:
+        return elements_differ(shape, off, unwritten, *first)
     if error_squares > tolerance**2 * max(reference_squares, typical**2):
         relative = math.sqrt(error_squares / max(reference_squares, typical**2))
         return f"has a relative error of {relative:.2g}; the tolerance is {tolerance:.2g}."
     return None
+
+
+def _mantissa(dtype: torch.dtype) -> int:
+    return round(-math.log2(torch.finfo(dtype).eps))
 
 
 def _least_step(dtype: torch.dtype) -> float:

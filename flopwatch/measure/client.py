@@ -113,9 +113,12 @@ class GpuClient:
 
     def _first_run(self, workload: Workload, captured: bool) -> WorkloadResult:
         try:
-            return WorkloadResult(self.call(workload, "first_run", workload, captured))
+            first_run = self.call(workload, "first_run", workload, captured)
         except WorkerError as error:
             return WorkloadResult(FirstRun(Check("failed", str(error))))
+        if first_run.is_spoilt:
+            self._worker(workload).close()
+        return WorkloadResult(first_run)
 
     def _time_survivors(self, workloads: list[Workload], kernels: int, joint: JointTiming, measure: Measure) -> None:
         """Each pass ends in a measurement, or with fewer workloads."""

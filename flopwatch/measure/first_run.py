@@ -1,36 +1,70 @@
-"""Runs a workload once, to check it before any time counts."""
+"""Checks a workload and picks its autotune configuration, before any time counts."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cache, partial
+from typing import Any
 
 from ..case import Unsupported
-from ..check.on_gpu import check_on_gpu
+from ..check.on_gpu import GpuCheck, Run
 from ..check.outcome import Check
 from ..core.errors import UserError, explain, refuse_if_disk_is_full
-from .loading import bench, case_data, case_of, function
+from ..suites.tensors import PoisonEmpty
+from .gpu.driver import DriverError
+from .loading import bench, case_of, expectation_of, function, rotation_of, timed_inputs
 from .tuning import tune
 from .workload import FirstRun, Workload
 
 
 def first_run(workload: Workload, captured: bool) -> FirstRun:
-    """Raises only if the process is no longer fit to use the GPU."""
+    checker = None
     try:
-        return _first_run(workload, captured)
+        case_of(workload)
+        checker = GpuCheck(expectation_of(workload.suite, workload.case), workload.artifact, _runner(workload))
+        return _first_run(workload, checker, captured)
     except Unsupported as error:
         return FirstRun(Check("unsupported", str(error)))
     except UserError:
         raise
     except Exception as error:
         refuse_if_disk_is_full(error)
-        bench().gpu.synchronize()
-        return FirstRun(Check("failed", explain(error)))
+        picks = checker.current if checker else ()
+        reason = checker.about(picks, explain(error)) if checker else explain(error)
+        return FirstRun(Check("failed", reason, picks=picks), is_spoilt=not _still_works())
 
 
-def _first_run(workload: Workload, captured: bool) -> FirstRun:
-    case = case_of(workload)
-    rotation, expected = case_data(workload.suite, workload.case)
-    picks, spent = (workload.picks, 0.0) if workload.picks is not None else tune(workload, rotation)
-    inputs = rotation.fresh()
-    outputs = function(workload, picks, poison=workload.baseline is None)(inputs)
-    bench().gpu.synchronize()
-    if (check := check_on_gpu(case, workload.artifact, inputs, outputs, expected)).status != "ok":
-        return FirstRun(check, picks, gpu_seconds=spent)
+def _first_run(workload: Workload, checker: GpuCheck, captured: bool) -> FirstRun:
+    picks, spent = workload.picks, 0.0
+    if picks is None:
+        if not checker.check_variants():
+            return FirstRun(checker.outcome())
+        picks, spent = tune(workload, timed_inputs(workload))
+        # Making the other suite's inputs has put its modules in place of this one's.
+        case_of(workload)
+    if not checker.check(picks):
+        return FirstRun(checker.outcome(), picks, gpu_seconds=spent)
+    rotation = timed_inputs(workload)
     seconds = bench().rough_seconds(function(workload, picks), rotation, captured)
-    return FirstRun(check, picks, seconds, rotation.bytes, spent + 7 * seconds)
+    return FirstRun(checker.outcome(), picks, seconds, rotation.bytes, spent + 7 * seconds)
+
+
+def _runner(workload: Workload) -> Run:
+    loaded = cache(partial(function, workload))
+
+    def run(picks: tuple[int, ...], poison: int) -> tuple[Any, Sequence[Any]]:
+        call, inputs = loaded(picks), rotation_of(workload.suite, workload.case).fresh()
+        # A baseline may be compiled by torch, which would trace the poisoning.
+        with PoisonEmpty(poison) if workload.baseline is None else nullcontext():
+            outputs = call(inputs)
+        bench().gpu.synchronize()
+        return outputs, inputs
+
+    return run
+
+
+def _still_works() -> bool:
+    try:
+        bench().gpu.synchronize()
+    except DriverError:
+        return False
+    return True

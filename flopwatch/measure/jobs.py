@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .first_run import first_run
 from .health import describe, health, is_busy
-from .loading import bench, case_data, function
+from .loading import bench, expectation_of, function, rotation_of, timed_inputs
 from .protocol import COPIES, Layout, Timed, Turn
 from .workload import Workload
 
@@ -17,7 +17,7 @@ def warm_up() -> None:
 
 def stage(side: int, workload: Workload, layout: Layout, captured: bool) -> None:
     copies = [function(workload, workload.picks or ()) for _ in range(COPIES)]
-    bench().stage(side, copies, case_data(workload.suite, workload.case).rotation, layout, captured)
+    bench().stage(side, copies, timed_inputs(workload), layout, captured)
 
 
 def run(turns: Sequence[Turn]) -> Timed:
@@ -25,5 +25,6 @@ def run(turns: Sequence[Turn]) -> Timed:
 
 
 def clear() -> None:
-    case_data.cache_clear()
+    expectation_of.cache_clear()
+    rotation_of.cache_clear()
     bench().clear()

@@ -1,27 +1,18 @@
-"""In a GPU worker: the GPU, each case's inputs and expected outputs, and each workload as a function."""
+"""In a GPU worker: the GPU, each case's inputs and expectation, and each workload as a function."""
 
 import runpy
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import torch
 
 from ..build.replay import Replay
 from ..case import Case
-from ..check.reference import expected_outputs
+from ..check.expectation import Expectation
 from ..suites.loading import load_cases, load_cases_anyhow
-from ..suites.tensors import PoisonEmpty, seeded_inputs
+from ..suites.tensors import seeded_inputs
 from .bench import Bench, Function, Rotation
 from .gpu.device import this_gpu
 from .gpu.telemetry import open_telemetry
 from .workload import Workload
-
-
-class CaseData(NamedTuple):
-    rotation: Rotation
-    expected: list[torch.Tensor]
 
 
 @cache
@@ -30,20 +21,13 @@ def bench() -> Bench:
     return Bench(gpu, open_telemetry(gpu.target.backend, gpu.address))
 
 
-def function(workload: Workload, picks: tuple[int, ...], poison: bool = False) -> Function:
+def function(workload: Workload, picks: tuple[int, ...]) -> Function:
     gpu = bench().gpu
     if workload.artifact and workload.artifact.problem:
-        return Replay(workload.artifact.problem.recipe.choose(picks), gpu.load, gpu.device, poison)
+        return Replay(workload.artifact.problem.recipe.choose(picks), gpu.load, gpu.device)
     case = case_of(workload)
     launch = case.launch if workload.baseline is None else case.baselines[workload.baseline]
-
-    def call(inputs: Sequence[Any]) -> Any:
-        if not poison:
-            return launch(*inputs)
-        with PoisonEmpty():
-            return launch(*inputs)
-
-    return call
+    return lambda inputs: launch(*inputs)
 
 
 def case_of(workload: Workload) -> Case:
@@ -61,7 +45,14 @@ def _install_plugin(path: str) -> None:
 
 
 @cache
-def case_data(suite: Path, name: str) -> CaseData:
-    case = load_cases_anyhow(suite)[name]
-    rotation = Rotation(seeded_inputs(case.inputs, bench().gpu.device))
-    return CaseData(rotation, expected_outputs(case, rotation.fresh()))
+def rotation_of(suite: Path, name: str) -> Rotation:
+    return Rotation(seeded_inputs(load_cases_anyhow(suite)[name].inputs, bench().gpu.device))
+
+
+@cache
+def expectation_of(suite: Path, name: str) -> Expectation:
+    return Expectation(load_cases_anyhow(suite)[name], rotation_of(suite, name).fresh)
+
+
+def timed_inputs(workload: Workload) -> Rotation:
+    return rotation_of(workload.buffers_from or workload.suite, workload.case)

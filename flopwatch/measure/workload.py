@@ -21,6 +21,8 @@ class Workload:
     baseline: str | None = None
     # The autotuner's choices. None leaves them to the GPU.
     picks: tuple[int, ...] | None = None
+    # Another suite with equal inputs, on whose buffers it is timed.
+    buffers_from: Path | None = None
     # Of a native launcher: what gives its process the right Triton and compiler settings.
     environment: dict[str, str] = field(default_factory=dict)
     plugins: tuple[str, ...] = ()
@@ -38,6 +40,8 @@ class FirstRun(NamedTuple):
     rough_seconds: float = 0.0
     input_bytes: int = 0
     gpu_seconds: float = 0.0
+    # The GPU has faulted, so this worker cannot use it again.
+    is_spoilt: bool = False
 
 
 class GpuHealth(NamedTuple):

@@ -80,7 +80,7 @@ def _sampled_results(
 def _baseline(name: str, outcome: WorkloadResult, traces: dict[int, Trace]) -> Baseline:
     trace = _trace(outcome)
     timing = timing_of(trace, list(traces.values())) if trace else None
-    return Baseline(name=name, timing=timing, reason=outcome.first_run.check.reason)
+    return Baseline(name=name, timing=timing, reason=None if outcome.passed else outcome.first_run.check.reason)
 
 
 def _vs_older_triton(build: Build, trace: Trace, timed: list[tuple[Build, Trace]]) -> PairedChange | None:

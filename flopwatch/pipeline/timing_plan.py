@@ -41,7 +41,7 @@ class TimingPlan:
         # Sides whose inputs are equal also share the buffers, wherever their suites lie.
         twins = [other for other in self.builds if build.check_hash and other.check_hash == build.check_hash]
         if not build.artifact.native:
-            return Workload(twins[-1].suite, build.case.name, build.artifact)
+            return Workload(build.suite, build.case.name, build.artifact, buffers_from=twins[-1].suite)
         environment, plugins = build.environment or {}, build.config.plugins
         return Workload(build.suite, build.case.name, build.artifact, environment=environment, plugins=plugins)
 

@@ -36,15 +36,27 @@ def storage_bytes(tensor: torch.Tensor) -> torch.Tensor:
     return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
 
 
+def bits_of(tensor: torch.Tensor) -> torch.Tensor:
+    """The same elements as integers, in which a NaN equals itself. A complex number of 16 bytes is two."""
+    integers = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+    plain = tensor.detach().resolve_conj()
+    plain = torch.view_as_real(plain) if plain.element_size() > 8 else plain
+    return plain.view(integers[plain.element_size()])
+
+
 class PoisonEmpty(torch.overrides.TorchFunctionMode):
     """Fills what `torch.empty` and its kin return, so that an unwritten output cannot hold an earlier answer."""
 
     ALLOCATORS = frozenset({"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"})
+
+    def __init__(self, poison: int = POISON) -> None:
+        super().__init__()
+        self.poison = poison
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         if getattr(func, "__name__", None) in self.ALLOCATORS:
             with torch._C.DisableTorchFunction():
                 if not result.is_meta:
-                    storage_bytes(result).fill_(POISON)
+                    storage_bytes(result).fill_(self.poison)
         return result

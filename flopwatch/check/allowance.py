@@ -1,0 +1,41 @@
+"""Which of a kernel's roundings each of its outputs may show."""
+
+from collections.abc import Sequence
+
+import torch
+
+from ..core.floats import coarsest, float_types
+from .noise import Noise
+from .rounding import EIGHTHS, HALVES, Rounding
+
+# How much more noise a whole number gets, so that every value within reach of a boundary crosses it.
+WHOLE_GAIN = 8
+
+
+def noises_for(
+    rounding: Rounding, own: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]
+) -> tuple[Noise, Noise | None]:
+    """What the code surely loses on the way to one output; and more, if it may also compute in a 16-bit type.
+
+    `own` is that output of the kernel and of the reference, and `outputs` are all of both.
+    """
+    own_types, input_types = (float_types(tensor.dtype for tensor in each) for each in (own, inputs))
+    is_whole = not own[0].is_floating_point()
+    fine = "float64" if own_types | input_types == {"float64"} else "float32"
+    # A conversion that another output needs says nothing about this one, unless this one is coarser still.
+    is_coarse = is_whole or bool(own_types & EIGHTHS)
+    others = frozenset() if is_coarse else float_types(tensor.dtype for tensor in outputs) - own_types
+    values, atomics = rounding.values - others, rounding.atomics - others
+    # Any 8-bit factor that the code does not convert was given so, and the reference has merely scaled it.
+    factors = rounding.factors - (EIGHTHS - values)
+    sure = Noise(
+        working=fine,
+        factors=coarsest(factors) if factors else None,
+        atomics=coarsest(atomics) if atomics else None,
+        short_sums=rounding.short_sums,
+        rough_functions=rounding.rough_functions,
+        spared=others | own_types,
+        gain=WHOLE_GAIN if is_whole else 1,
+    )
+    halves = (values | own_types) & HALVES
+    return sure, sure._replace(working=coarsest(halves), spared=others) if halves else None

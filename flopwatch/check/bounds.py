@@ -1,0 +1,154 @@
+"""Holds each element of an output to a bound of its own. docs/measuring.md gives the reasoning."""
+
+import math
+
+import torch
+
+from ..core.floats import MANTISSAS, coarsest, float_types
+from ..suites.tensors import bits_of
+from .spread import RUNS, Spread, wide_type
+from .tolerance import ROUNDING, chunk_elements, elements_differ
+
+# An element may be this many times as far off as it ever strayed. If the noise is as large as the kernel's errors, 16
+# runs leave a right element outside about once in 10^11.
+SPREADS = 8
+# The errors of all elements together may be this many times those of a noisy run: in norm, and in their common factor.
+NORMS, SLOPES = 2, 4
+# Fewer elements say nothing about a norm.
+LEAST_FOR_NORM = 64
+# In 16-bit arithmetic, one operator of the reference may be several roundings.
+NARROW_STEPS = 3
+# After this many runs, so many elements so far outside their bounds are no chance, unless they are still thinning out.
+HOPELESS_RUNS, HOPELESS_ELEMENTS, HOPELESS_FACTOR = 6, 1024, 4
+
+
+class Errors:
+    """One output's errors. The suspects are the elements that the rounding of the output itself does not explain."""
+
+    def __init__(self, got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor | None, fine: str) -> None:
+        self.shape, self.is_whole = got.shape, not got.is_floating_point()
+        self.got, self.want = got.reshape(-1), want.reshape(-1)
+        self.mask = None if mask is None else mask.reshape(-1)
+        self.coarsest = coarsest(float_types([got.dtype, want.dtype]) | {fine})
+        self.step = 0.0 if self.is_whole else max(2.0 ** -MANTISSAS[self.coarsest], ROUNDING[MANTISSAS[fine]])
+        self.floor = 0.0 if self.is_whole else max(map(_underflow, (got, want)))
+        size = chunk_elements(got.device)
+        found = [self._suspects_in(slice(start, start + size)) for start in range(0, max(got.numel(), 1), size)]
+        self.suspects = torch.cat(found)
+
+    def at(self, where: torch.Tensor | slice) -> tuple[torch.Tensor, torch.Tensor]:
+        """The signed errors there, infinite for a stray NaN; and the expected values, zero unless they are finite."""
+        wide = wide_type(self.got, self.want)
+        got, want = (_gathered(tensor, where).to(wide) for tensor in (self.got, self.want))
+        if wide.is_floating_point and not bool((got - want).sum().isfinite()):
+            is_same = (got == want) | (got.isnan() & want.isnan())
+            if not self.is_whole:
+                got, want = _within_range(got, want, torch.finfo(self.got.dtype).max)
+            error, want = (got - want).nan_to_num(math.inf, math.inf, -math.inf), want.nan_to_num(0, 0, 0)
+            error = error.masked_fill(is_same, 0)
+        else:
+            if not self.is_whole and self.got.element_size() < 4:
+                want = want.clamp(torch.finfo(self.got.dtype).min, torch.finfo(self.got.dtype).max)
+            error = got - want if wide.is_floating_point else (got - want).double()
+        return error if self.mask is None else error.masked_fill(~self.mask[where], 0), want
+
+    def describe(self, outside: torch.Tensor, bound: float | None = None) -> str:
+        got, want = (_gathered(tensor, outside).to(wide_type(tensor)) for tensor in (self.got, self.want))
+        first = (int(outside[0]), got[0].item(), want[0].item())
+        return elements_differ(self.shape, len(outside), int(got.isnan().sum()), *first, bound)
+
+    def _suspects_in(self, part: slice) -> torch.Tensor:
+        error, want = self.at(part)
+        is_suspect = error != 0 if self.is_whole else error.abs_() > want.abs().mul_(self.step).add_(self.floor)
+        return is_suspect.nonzero().flatten() + part.start
+
+
+class Bounds:
+    """The bounds of one output, which widen as the spread grows."""
+
+    def __init__(self, errors: Errors, spread: Spread, index: int, most: float = math.inf) -> None:
+        """No element may be more than `most` off."""
+        self.errors, self.spread, self.index, self.most = errors, spread, index, most
+        working = spread.arithmetic.noise.working
+        is_narrow = not errors.is_whole and MANTISSAS[working] < MANTISSAS["float32"]
+        self.step = max(errors.step, NARROW_STEPS * 2.0 ** -MANTISSAS[working] * is_narrow)
+        self.usual_slope = ROUNDING.get(MANTISSAS[coarsest({errors.coarsest, working})], 1.0)
+
+    def fault(self) -> str | None:
+        """Runs the reference with noise until that explains the errors, or can no longer be hoped to."""
+        outside, far = self.errors.suspects, list[int]()
+        error, want = self.errors.at(outside)
+        while True:
+            if self.spread.runs:
+                is_outside = error.abs() > (bound := self.at(outside, want))
+                far.append(int((error.abs() > HOPELESS_FACTOR * bound).sum()))
+                outside, error, want, bound = (each[is_outside] for each in (outside, error, want, bound))
+                is_last = self.spread.runs == RUNS or _is_hopeless(far)
+                if not len(outside):
+                    if not (fault := self._fault_of_all()) or is_last:
+                        return fault
+                elif is_last:
+                    return self.errors.describe(outside, None if self.errors.is_whole else float(bound[0]))
+            self.spread.grow()
+
+    def at(self, where: torch.Tensor, want: torch.Tensor) -> torch.Tensor:
+        width = self.spread.widths[self.index][where].to(want.device)
+        if self.errors.is_whole:
+            # Whole numbers move in jumps, so their noise is raised beforehand instead.
+            return width.double().round().clamp(max=self.most)
+        return self.step * want.abs() + SPREADS * width + self.errors.floor
+
+    def statistics(self) -> tuple[float, float, float, float]:
+        """The slope of the errors and its limit, then their norm and its limit. Each is weighed by its bound."""
+        errors, probes = self.errors, self.spread.probes[self.index].to(self.errors.got.device)
+        error, want = errors.at(probes)
+        strays = torch.stack(self.spread.strays[self.index]).to(want.device)
+        # Constants, such as those of a mask, would only thin the errors out.
+        counts = (strays != 0).any(0) | (error.abs() > errors.step / 2 * want.abs())
+        counts &= True if errors.mask is None else errors.mask[probes]
+        bound = self.at(probes, want)[counts].double()
+        error, want, strays = (each[..., counts] / bound for each in (error, want, strays))
+
+        weight = max(float(want @ want), 1e-30)
+        usual = max(self.usual_slope, 3 * self.spread.arithmetic.drift)
+        slope_limit = usual + SLOPES * float((strays @ want).abs().max()) / weight + weight**-0.5
+        unexplained = (error.abs() - self.step * want.abs() - errors.floor / bound).clamp(min=0)
+        norm_limit = NORMS * float(strays.norm(dim=1).max()) + math.sqrt(LEAST_FOR_NORM) / SPREADS
+        return float(error @ want) / weight, slope_limit, float(unexplained.norm()), norm_limit
+
+    def _fault_of_all(self) -> str | None:
+        """Errors too small to show in any one element."""
+        if self.errors.is_whole:
+            return None
+        slope, slope_limit, norm, norm_limit = self.statistics()
+        if abs(slope) > slope_limit:
+            size = "large" if slope > 0 else "small"
+            return (
+                f"is {100 * abs(slope):.2g}% too {size} on the whole, where rounding explains {100 * slope_limit:.2g}%."
+            )
+        if norm > norm_limit:
+            return f"has {norm / norm_limit:.2g} times the error that rounding explains, over all its elements."
+        return None
+
+
+def _is_hopeless(far: list[int]) -> bool:
+    return len(far) >= HOPELESS_RUNS and far[-1] >= max(HOPELESS_ELEMENTS, 0.8 * far[-4])
+
+
+def _underflow(tensor: torch.Tensor) -> float:
+    """Wide types may be flushed to zero below their normal range. Narrow ones lose a few of their least steps."""
+    if not tensor.is_floating_point():
+        return 0.0
+    info = torch.finfo(tensor.dtype)
+    return info.tiny * (1 if info.tiny < 1e-30 else info.eps * tensor.element_size() ** 2)
+
+
+def _within_range(got: torch.Tensor, want: torch.Tensor, largest: float) -> tuple[torch.Tensor, torch.Tensor]:
+    """A finite value beyond the output's type may come out as its largest, or as infinity."""
+    is_beyond = want.isfinite() & (want.abs() >= largest)
+    return got.where(~is_beyond, got.clamp(-largest, largest)), want.where(~is_beyond, want.clamp(-largest, largest))
+
+
+def _gathered(tensor: torch.Tensor, where: torch.Tensor | slice) -> torch.Tensor:
+    """torch cannot index every type, but it can their bits."""
+    return bits_of(tensor)[where].view(tensor.dtype)
