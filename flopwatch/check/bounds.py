@@ -33,8 +33,14 @@ class Errors:
         self.step = 0.0 if self.is_whole else max(2.0 ** -MANTISSAS[self.coarsest], ROUNDING[MANTISSAS[fine]])
         self.floor = 0.0 if self.is_whole else max(map(_underflow, (got, want)))
         size = chunk_elements(got.device)
-        found = [self._suspects_in(slice(start, start + size)) for start in range(0, max(got.numel(), 1), size)]
-        self.suspects = torch.cat(found)
+        found = (self._suspects_in(slice(start, start + size)) for start in range(0, got.numel(), size))
+        # Flat indices, in batches.
+        self.suspects = [batch for batch in found if len(batch)]
+
+    def fault_beyond_any_bound(self) -> str | None:
+        """A NaN or an infinity where there should be none, or the reverse."""
+        lost = [batch[self.at(batch)[0].isinf()] for batch in self.suspects]
+        return self.describe(lost) if any(map(len, lost)) else None
 
     def at(self, where: torch.Tensor | slice) -> tuple[torch.Tensor, torch.Tensor]:
         """The signed errors there, infinite for a stray NaN; and the expected values, zero unless they are finite."""
@@ -52,10 +58,12 @@ class Errors:
             error = got - want if wide.is_floating_point else (got - want).double()
         return error if self.mask is None else error.masked_fill(~self.mask[where], 0), want
 
-    def describe(self, outside: torch.Tensor, bound: float | None = None) -> str:
-        got, want = (_gathered(tensor, outside).to(wide_type(tensor)) for tensor in (self.got, self.want))
-        first = (int(outside[0]), got[0].item(), want[0].item())
-        return elements_differ(self.shape, len(outside), int(got.isnan().sum()), *first, bound)
+    def describe(self, batches: list[torch.Tensor], bound: float | None = None) -> str:
+        """`bound` is that of the first of these elements."""
+        first = next(filter(len, batches))[:1]
+        got, want = (_gathered(tensor, first).to(wide_type(tensor)).item() for tensor in (self.got, self.want))
+        nans = sum(int(_gathered(self.got, batch).float().isnan().sum()) for batch in batches)
+        return elements_differ(self.shape, sum(map(len, batches)), nans, int(first), got, want, bound)
 
     def _suspects_in(self, part: slice) -> torch.Tensor:
         error, want = self.at(part)
@@ -76,20 +84,16 @@ class Bounds:
 
     def fault(self) -> str | None:
         """Runs the reference with noise until that explains the errors, or can no longer be hoped to."""
-        outside, far = self.errors.suspects, list[int]()
-        error, want = self.errors.at(outside)
-        while True:
-            if self.spread.runs:
-                is_outside = error.abs() > (bound := self.at(outside, want))
-                far.append(int((error.abs() > HOPELESS_FACTOR * bound).sum()))
-                outside, error, want, bound = (each[is_outside] for each in (outside, error, want, bound))
-                is_last = self.spread.runs == RUNS or _is_hopeless(far)
-                if not len(outside):
-                    if not (fault := self._fault_of_all()) or is_last:
-                        return fault
-                elif is_last:
-                    return self.errors.describe(outside, None if self.errors.is_whole else float(bound[0]))
+        if not self.spread.runs:
             self.spread.grow()
+        if not all(map(self._explains, self.errors.suspects)):
+            outside = [self._outside(batch) for batch in self.errors.suspects]
+            first = next(filter(len, outside))[:1]
+            bound = None if self.errors.is_whole else float(self.at(first, self.errors.at(first)[1]))
+            return self.errors.describe(outside, bound)
+        while (fault := self._fault_of_all()) and self.spread.runs < RUNS:
+            self.spread.grow()
+        return fault
 
     def at(self, where: torch.Tensor, want: torch.Tensor) -> torch.Tensor:
         width = self.spread.widths[self.index][where].to(want.device)
@@ -115,6 +119,19 @@ class Bounds:
         unexplained = (error.abs() - self.step * want.abs() - errors.floor / bound).clamp(min=0)
         norm_limit = NORMS * float(strays.norm(dim=1).max()) + math.sqrt(LEAST_FOR_NORM) / SPREADS
         return float(error @ want) / weight, slope_limit, float(unexplained.norm()), norm_limit
+
+    def _explains(self, suspects: torch.Tensor) -> bool:
+        far = []
+        while len(suspects := self._outside(suspects)):
+            far.append(len(self._outside(suspects, HOPELESS_FACTOR)))
+            if self.spread.runs == RUNS or _is_hopeless(far):
+                return False
+            self.spread.grow()
+        return True
+
+    def _outside(self, suspects: torch.Tensor, factor: int = 1) -> torch.Tensor:
+        error, want = self.errors.at(suspects)
+        return suspects[error.abs() > factor * self.at(suspects, want)]
 
     def _fault_of_all(self) -> str | None:
         """Errors too small to show in any one element."""

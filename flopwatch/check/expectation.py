@@ -86,10 +86,10 @@ class Expectation:
 
         sure, narrow = noises_for(rounding, (got, want), [*outputs, *self.expected], self._reference.inputs)
         errors = Errors(got, want, mask, sure.working)
-        if not len(errors.suspects):
+        if not errors.suspects:
             return None
-        if (is_lost := errors.at(errors.suspects)[0].isinf()).any():
-            return errors.describe(errors.suspects[is_lost])
+        if fault := errors.fault_beyond_any_bound():
+            return fault
 
         def overall_fault() -> str | None:
             types = ((narrow or sure).working, sure.factors or sure.working)

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +12,7 @@ from ..core.floats import MANTISSAS, coarsest, float_type
 from . import operators
 from .operators import Role
 from .rounding import HALVES
+from .tolerance import chunk_elements
 
 # The deviation of one rounding, as a fraction. Those of fp32 and fp64 allow for approximate functions, and tf32 is cut
 # off, not rounded.
@@ -235,6 +236,8 @@ def _fits(tensor: torch.Tensor, bits: int) -> bool:
     return _mantissa(tensor) <= bits or _holds(tensor, lambda part: part.float().view(torch.int32) & lost == 0)
 
 
-def _holds(tensor: torch.Tensor, test: Any) -> bool:
+def _holds(tensor: torch.Tensor, test: Callable[[torch.Tensor], torch.Tensor]) -> bool:
+    """Whether every element passes. A glance mostly shows that one does not."""
     first_row = tensor[(0,) * (tensor.dim() - 1)][:GLANCE] if tensor.dim() else tensor
-    return all(bool(test(part.float() if part.element_size() < 4 else part).all()) for part in (first_row, tensor))
+    parts = tensor.view(-1).split(chunk_elements(tensor.device)) if tensor.is_contiguous() else [tensor]
+    return all(bool(test(part.float() if part.element_size() < 4 else part).all()) for part in (first_row, *parts))

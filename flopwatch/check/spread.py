@@ -8,6 +8,7 @@ import torch
 from ..suites.tensors import tensors_in
 from .noise import Noise, NoisyArithmetic, Opaque, RefuseEscapes
 from .reference import Reference
+from .tolerance import chunk_elements
 
 # Every third run has the noise of the one before with its sign turned, so that a value on a rounding boundary is seen
 # on both sides of it. That leaves 16 independent runs.
@@ -42,9 +43,11 @@ class Spread:
         if [output.shape for output in outputs] != [output.shape for output in self.reference.outputs]:
             raise Opaque
         for index, output in enumerate(outputs):
-            stray = (flat_values(output) - self._expected[index]).nan_to_num_(0, 0, 0)
-            self.strays[index].append(stray[self.probes[index]])
-            torch.maximum(self.widths[index], stray.abs_(), out=self.widths[index])
+            noisy, expected, probes = flat_values(output), self._expected[index], self.probes[index]
+            self.strays[index].append((noisy[probes] - expected[probes]).nan_to_num_(0, 0, 0))
+            parts = (each.split(chunk_elements(noisy.device)) for each in (noisy, expected, self.widths[index]))
+            for got, want, width in zip(*parts, strict=True):
+                width.clamp_(min=(got - want).abs_().nan_to_num_(0, 0, 0))
         self.runs += 1
 
     @contextmanager

@@ -56,6 +56,8 @@ def beyond_tolerance(got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor |
     if not got.numel():
         return None
     shape, width = got.shape, got.shape[-1] if got.dim() else 1
+    # A lone row is as large as the whole, so it may be cut up like a column.
+    width = 1 if width == got.numel() else width
     rows = max(1, chunk_elements(got.device) // width)
     wide = torch.float32 if got.is_floating_point() and got.element_size() < 4 else torch.float64
     if not (tolerance or got.is_floating_point() or want.is_floating_point()):
@@ -73,7 +75,8 @@ def beyond_tolerance(got: torch.Tensor, want: torch.Tensor, mask: torch.Tensor |
         size = _finite(e).abs()
         error = torch.where((a == e) | (a.isnan() & e.isnan()), 0, (a - e).abs())
         # An element that cancels to nothing still carries the error of its row's terms.
-        row_size = torch.linalg.vector_norm(size, dim=1, keepdim=True, dtype=torch.float64) if tolerance else size
+        has_rows = tolerance and width > 1
+        row_size = torch.linalg.vector_norm(size, dim=1, keepdim=True, dtype=torch.float64) if has_rows else size
         scale = torch.maximum(size, (row_size / math.sqrt(width)).clamp(min=typical).to(wide))
         bad = ~(error <= ELEMENT_FACTOR * tolerance * scale + _least_step(got.dtype))
         if count := int(bad.sum()):
@@ -105,4 +108,4 @@ def _finite(values: torch.Tensor) -> torch.Tensor:
 
 
 def _square_sum(values: torch.Tensor) -> float:
-    return float(values.double().square().sum())
+    return float(torch.linalg.vector_norm(values.double())) ** 2
