@@ -114,11 +114,12 @@ class Bounds:
         error, want, strays = (each[..., counts] / bound for each in (error, want, strays))
 
         weight = max(float(want @ want), 1e-30)
-        usual = max(self.usual_slope, 3 * self.spread.arithmetic.drift)
+        usual = max(self.usual_slope, self.spread.arithmetic.drift)
         slope_limit = usual + SLOPES * float((strays @ want).abs().max()) / weight + weight**-0.5
-        unexplained = (error.abs() - self.step * want.abs() - errors.floor / bound).clamp(min=0)
+        slope = float(error @ want) / weight
+        unexplained = ((error - slope * want).abs() - self.step * want.abs() - errors.floor / bound).clamp(min=0)
         norm_limit = NORMS * float(strays.norm(dim=1).max()) + math.sqrt(LEAST_FOR_NORM) / SPREADS
-        return float(error @ want) / weight, slope_limit, float(unexplained.norm()), norm_limit
+        return slope, slope_limit, float(unexplained.norm()), norm_limit
 
     def _explains(self, suspects: torch.Tensor) -> bool:
         far = []

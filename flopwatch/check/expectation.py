@@ -76,8 +76,10 @@ class Expectation:
         if got.shape != want.shape and not got.numel() == want.numel() == 1:
             return f"has shape {tuple(got.shape)}, and the reference {tuple(want.shape)}."
         if got.dtype == torch.bool:
-            # Or else the poison of an unwritten element would read as true.
-            got = got.view(torch.uint8)
+            # The poison of an unwritten element would read as true.
+            is_unwritten = bits_of(got) > 1
+            if count := int((is_unwritten if mask is None else is_unwritten & mask).sum()):
+                return f"is neither true nor false in {count:,} of {got.numel():,} elements, as unwritten ones are."
         if got.is_complex() and want.is_complex():
             got, want = (torch.view_as_real(tensor.resolve_conj()) for tensor in (got, want))
             mask = None if mask is None else mask[..., None].expand(got.shape)

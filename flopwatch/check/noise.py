@@ -22,7 +22,9 @@ DEVIATIONS = {name: 2.0**-bits / 4 for name, bits in MANTISSAS.items()} | {
     "tf32": 2.0**-11,
 }
 # What each term adds to the error of a short sum, such as Hopper's of 8-bit products.
-SHORT_SUM_DEVIATION = 2.0**-15
+SHORT_SUM_DEVIATION = 2.0**-14.5
+# Matrix instructions cut bits off, so this many of a product's deviations may be one common factor.
+DRIFT = 3
 # How many roundings in a row a sum may have: in a 16-bit type, and in atomics for a plain sum and for a product.
 NARROW_CHAIN, ATOMIC_CHAIN, ATOMIC_PIECES = 16, 256, 32
 # A prime, so that the noise repeats in step with no row.
@@ -69,7 +71,7 @@ class NoisyArithmetic(TorchDispatchMode):
         self.noise = noise
         self.fine = "float64" if noise.working == "float64" else "float32"
         self.working = noise.working
-        # The largest error of a product, which may all lie on one side, since matrix instructions cut bits off.
+        # By what fraction the products seen so far may all be too small.
         self.drift = 0.0
         self._has_run = self._has_products = self._rounds_factors = False
 
@@ -150,7 +152,7 @@ class NoisyArithmetic(TorchDispatchMode):
             # One factor is enough to carry the error of the sum.
             deviations |= {at: max(rounded[at], error if at == places[0] else 0.0) for at in rounded}
             error = max([error, *rounded.values()])
-            self.drift = max(self.drift, error)
+            self.drift = max(self.drift, error * (1 if self.noise.short_sums else DRIFT))
         result = self._call(func, args, kwargs, deviations, underflows=role is not Role.SUMS)
         if not _is_float(result):
             return result

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from ..build.artifact import Artifact
-from ..suites.tensors import POISON, bits_of, tensors_in
+from ..suites.tensors import POISON, bits_of
 from .expectation import Comparison, Expectation
 from .outcome import Check
 
@@ -19,8 +19,17 @@ MOST_RUNS, REPEAT_SECONDS = 8, 0.05
 # For the configurations that nothing obliges to be checked.
 BUDGET_SECONDS = 20.0
 
-# Runs these picks with this poison, on fresh inputs. Gives the outputs, and the inputs as they were left.
-Run = Callable[[tuple[int, ...], int], tuple[Any, Sequence[Any]]]
+
+class Ran(NamedTuple):
+    outputs: list[torch.Tensor]
+    # As the launcher left them.
+    inputs: Sequence[Any]
+    # What is wrong, whatever the outputs hold.
+    fault: str | None = None
+
+
+# Runs these picks with this poison, on fresh inputs.
+Run = Callable[[tuple[int, ...], int], Ran]
 
 
 class GpuCheck:
@@ -63,22 +72,22 @@ class GpuCheck:
 
     def _compare_runs(self, picks: tuple[int, ...]) -> Comparison:
         passed: list[torch.Tensor] = []
-        comparison, spent = Comparison(), 0.0
+        note, spent = None, 0.0
         for number, poison in enumerate(islice(cycle(POISONS), MOST_RUNS)):
             if number >= len(POISONS) and spent > REPEAT_SECONDS:
                 break
             start = time.monotonic()
-            returned, inputs = self._run(picks, poison)
-            outputs = [bits_of(output) for output in tensors_in(returned)]
-            if not (passed and len(passed) == len(outputs) and all(map(torch.equal, outputs, passed))):
-                comparison = self._expectation.compare(tensors_in(returned), inputs, self._artifact, picks)
-                if comparison.fault:
-                    again = f"It was right until run {number + 1}, so it has a race or leaves memory unwritten."
-                    return Comparison(f"{again} {comparison.fault}") if number else comparison
+            outputs, inputs, fault = self._run(picks, poison)
+            bits = list(map(bits_of, outputs))
+            if not (fault or (passed and len(passed) == len(bits) and all(map(torch.equal, bits, passed)))):
+                fault, note = self._expectation.compare(outputs, inputs, self._artifact, picks)
                 # A launcher may return the same buffer every time.
-                passed = [output.clone() for output in outputs]
+                passed = [each.clone() for each in bits]
+            if fault:
+                again = f"It was right until run {number + 1}, so it has a race or leaves memory unwritten. "
+                return Comparison(again + fault if number else fault)
             spent += time.monotonic() - start if number else 0.0
-        return comparison
+        return Comparison(note=note)
 
     def _coverage(self, checked: int) -> str:
         parts = ["the case's own check" if self._expectation.case.check else "every element"]

@@ -1,16 +1,15 @@
 """Checks a workload and picks its autotune configuration, before any time counts."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
 from ..case import Unsupported
-from ..check.on_gpu import GpuCheck, Run
+from ..check.on_gpu import GpuCheck, Ran, Run
 from ..check.outcome import Check
 from ..core.errors import UserError, explain, refuse_if_disk_is_full
-from ..suites.tensors import PoisonEmpty
+from ..suites.tensors import PoisonEmpty, tensors_in
 from .gpu.driver import DriverError
+from .guarded import GuardedReplay
 from .loading import bench, case_of, expectation_of, function, rotation_of, timed_inputs
 from .tuning import tune
 from .workload import FirstRun, Workload
@@ -49,15 +48,23 @@ def _first_run(workload: Workload, checker: GpuCheck, captured: bool) -> FirstRu
 
 
 def _runner(workload: Workload) -> Run:
-    loaded = cache(partial(function, workload))
+    gpu, problem = bench().gpu, workload.artifact and workload.artifact.problem
 
-    def run(picks: tuple[int, ...], poison: int) -> tuple[Any, Sequence[Any]]:
-        call, inputs = loaded(picks), rotation_of(workload.suite, workload.case).fresh()
-        # A baseline may be compiled by torch, which would trace the poisoning.
-        with PoisonEmpty(poison) if workload.baseline is None else nullcontext():
-            outputs = call(inputs)
-        bench().gpu.synchronize()
-        return outputs, inputs
+    @cache
+    def replay(picks: tuple[int, ...]) -> GuardedReplay:
+        assert problem
+        return GuardedReplay(problem.recipe.choose(picks), gpu.load, gpu.device)
+
+    def run(picks: tuple[int, ...], poison: int) -> Ran:
+        inputs, fault = rotation_of(workload.suite, workload.case).fresh(), None
+        if problem:
+            outputs, fault = replay(picks).run(inputs, poison)
+        else:
+            # A baseline may be compiled by torch, which would trace the poisoning.
+            with PoisonEmpty(poison) if workload.native else nullcontext():
+                outputs = tensors_in(function(workload, picks)(inputs))
+        gpu.synchronize()
+        return Ran(outputs, inputs, fault)
 
     return run
 

@@ -7,7 +7,9 @@ import pytest
 
 from flopwatch.core.errors import UserError
 from flopwatch.measure import client
+from flopwatch.measure.goal import ForRecord
 from flopwatch.pipeline.executors import local
+from flopwatch.pipeline.timed import time_case
 from flopwatch.store.folder import REAL_ONLY, Store
 from flopwatch.suites.selection import Selection
 
@@ -24,6 +26,7 @@ def test_launchers_are_checked_and_timed_beside_their_baseline(gpu, results_of):
     assert plain.timing.interval[0] < plain.seconds < plain.timing.interval[1]
     assert results["between"].seconds == pytest.approx(2 * plain.seconds, rel=0.01)
     assert results["autotune"].tuned.startswith("BLOCK=1024,")
+    assert results["autotune"].coverage == "every element, in all 2 autotune configurations"
     assert results["native"].native
     assert results["native"].seconds == pytest.approx(plain.seconds, rel=0.01)
 
@@ -45,6 +48,42 @@ def test_each_fault_costs_its_own_case_and_no_other(gpu, results_of):
         assert reason in results[name].reason
     assert results["sound"].seconds > 0
     assert [each.timing is not None for each in results["sound"].baselines] == [False, False, True]
+
+
+def test_the_gpu_checks_every_configuration_and_every_byte(gpu, results_of):
+    results = results_of(gpu, SUITES / "subtle.py")
+    expected = {
+        "second_configuration": ("wrong", "With the autotune configuration BLOCK=512,"),
+        "faulting_configuration": ("failed", "With the autotune configuration BLOCK=512,"),
+        "overrun": ("wrong", "past the end of a buffer of 4,000 bytes"),
+        "unwritten/bool": ("wrong", "neither true nor false in 744"),
+        "unwritten/int32": ("wrong", "right until run 2"),
+        "unwritten/float32": ("wrong", "right until run 2"),
+        "refused": ("wrong", "check= refuses the output"),
+        "broken_check": ("failed", "The case's check raised an error"),
+        "overwrites": ("ok", "overwrites input 0"),
+    }
+    for name, (status, reason) in expected.items():
+        assert results[name].status == status, name
+        assert reason in results[name].reason
+    assert results["second_configuration"].tuned.startswith("BLOCK=512,")
+    assert results["no_kernel"].coverage == "every element, though it launches no kernel"
+    signs = results["signs"]
+    assert (signs.coverage, signs.rounding, signs.output_types) == ("the case's own check", "bfloat16", ("bfloat16",))
+    assert [baseline.timing is not None for baseline in signs.baselines] == [True, False]
+
+
+def test_each_side_is_held_to_its_own_reference(gpu, installed, tmp_path):
+    builds = []
+    for side in ("old", "new"):
+        (tmp_path / side).mkdir()
+        suite = tmp_path / side / "launchers.py"
+        suite.write_text(LAUNCHERS.read_text())
+        builds += gpu.build(Selection(suite, ("plain",)), [installed])
+    # Their hashes now say that the two are checked alike, as they would of a change that no hash covers.
+    builds[0].suite.write_text(LAUNCHERS.read_text().replace("return 2 * x + y", "return 3 * x + y"))
+    sampled = time_case(gpu.executor.gpu, builds, ForRecord(shortcut=False), [None, None])
+    assert [each.result.status for each in sampled] == ["wrong", "ok"]
 
 
 def test_a_kernel_that_faults_only_when_timed_is_failed(gpu, results_of, monkeypatch):
@@ -74,13 +113,13 @@ def test_the_last_runs_binaries_are_replayed_and_tell_the_code_from_the_machine(
 def test_a_run_that_is_killed_goes_on_without_timing_anything_twice(gpu, installed, tmp_path, monkeypatch):
     builds, timed = gpu.build(Selection(LAUNCHERS, ("plain", "asking", "views")), [installed]), []
 
-    def time_case(gpu, group, *rest, real=local.time_case):
+    def interrupted(gpu, group, *rest, real=local.time_case):
         timed.append(group[0].case.name)
         if timed == ["plain", "asking"]:
             raise KeyboardInterrupt
         return real(gpu, group, *rest)
 
-    monkeypatch.setattr(local, "time_case", time_case)
+    monkeypatch.setattr(local, "time_case", interrupted)
     with pytest.raises(KeyboardInterrupt):
         gpu.record(builds, Store(tmp_path))
     assert not list(Store(tmp_path).records())

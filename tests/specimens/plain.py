@@ -220,8 +220,9 @@ def product_case(dtype, m, n, block_k, **options):
         return c
 
     name = f"dot/{dtype}/{m}x{n}x{block_k}" + "".join(f"/{key}={value}" for key, value in options.items())
-    # gfx942 rounds fp32 inputs to 10 bits, which the default tolerance knows.
-    tolerance = None if dtype in (torch.float32, torch.int8) else 1e-5
+    # gfx942 rounds fp32 inputs to 10 bits, and Hopper sums 8-bit floats in 14, which the default bounds know.
+    is_short = isinstance(dtype, str) and not torch.version.hip
+    tolerance = None if is_short or dtype in (torch.float32, torch.int8) else 1e-5
     return Case(name, inputs, launch, lambda a, b: (a.double() @ b.double()).to(total), tolerance=tolerance)
 
 
