@@ -136,7 +136,10 @@ class CaseCheck:
             fault, note = self._expectations[made].compare(outputs, inputs, self.artifact, picks, masks)
         if fault:
             raise Fault(fault)
-        self.notes |= {note: None} if note else {}
+        late = (
+            run.ran_out_of_time and "The emulator ran out of time, so it compared only a part. Raise --check-seconds."
+        )
+        self.notes |= dict.fromkeys(filter(None, [note, late]))
         return run
 
     def _settled(

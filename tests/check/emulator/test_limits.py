@@ -39,8 +39,8 @@ def test_a_wrong_autotune_configuration_is_named_and_those_left_out_are_counted(
     wrong, stuck = check("second_is_wrong"), check("second_is_stuck", 2)
     assert (wrong.status, wrong.picks) == ("wrong", (1,))
     assert wrong.reason.startswith("With the autotune configuration BLOCK=512, FACTOR=3")
-    assert (stuck.status, stuck.checked, stuck.unchecked_configs) == ("ok", "emulator", 2)
-    assert "1 of 3 autotune configurations" in stuck.coverage
+    assert (stuck.status, stuck.checked, stuck.unchecked_configs) == ("ok", "emulator", 1)
+    assert "2 of 3 autotune configurations" in stuck.coverage
 
 
 def test_a_launcher_with_no_kernel_is_not_called_checked(check):
