@@ -12,7 +12,7 @@ from ..targets import Target
 from ..tritons import Triton
 from .artifact import Artifact, CaseInfo
 from .builds import Build, Order
-from .cache import CachedBuilds
+from .cache import CachedBuilds, Dependencies
 
 JOBS = "flopwatch.build.recorder.jobs"
 
@@ -35,18 +35,23 @@ class Builder:
         if reason := _why_unsupported(case, target, triton):
             return made(Artifact("unsupported", reason))
         environment, cached = triton.environment(target.name) | config.variables, CachedBuilds(order)
-        if artifact := cached.find(os.environ | environment):
-            return made(artifact, False, environment)
-        try:
-            arguments = (suite, case.name, target, config.plugins)
-            artifact, read = self.pool.call(
-                environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout
-            )
-        except WorkerError as error:
-            artifact, read = Artifact("failed", str(error)), None
-        if read is not None:
+        found = cached.find(os.environ | environment)
+        artifact, read = found or self._compile(order, environment)
+        if read and not found:
             cached.add(artifact, read)
-        return made(artifact, True, environment)
+        if base := cached.files.base:
+            # A native launcher of the base then gets a process of its own, and shares no module with the other side's.
+            environment |= {"FLOPWATCH_BASE": base.folder}
+        return made(
+            artifact, not found, environment, tuple(cached.files.root / n for n in (read.files if read else ()))
+        )
+
+    def _compile(self, order: Order, environment: dict[str, str]) -> tuple[Artifact, Dependencies | None]:
+        arguments = (order.suite, order.case.name, order.target, order.config.plugins)
+        try:
+            return self.pool.call(environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout)
+        except WorkerError as error:
+            return Artifact("failed", str(error)), None
 
 
 def _why_unsupported(case: CaseInfo, target: Target, triton: Triton) -> str | None:

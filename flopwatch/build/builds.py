@@ -33,6 +33,8 @@ class Build:
     compiled: bool = False
     # Gives a process this Triton and configuration. None if the build came from a bundle.
     environment: dict[str, str] | None = field(default=None, repr=False)
+    # The files that it read, by their paths in the working tree.
+    read: tuple[Path, ...] = field(default=(), repr=False)
 
     @property
     def series(self) -> tuple[str, str, str]:

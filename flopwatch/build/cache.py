@@ -3,6 +3,9 @@
 import functools
 import importlib.metadata
 import os
+import site
+import stat
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,8 +15,9 @@ import msgspec
 from ..core import cache
 from ..core.errors import UserError
 from ..core.files import digest_file, digest_of, digest_sources
+from ..suites.base_tree import BaseTree
 from ..suites.finding import import_root
-from ..targets import Target
+from ..suites.libraries import site_of
 from .artifact import Artifact
 from .builds import Order
 
@@ -26,31 +30,39 @@ VARIANTS = 8
 RECORDER_SOURCES = ("build/**/*.py", "suites/tensors.py", "targets/*.py", "case.py")
 
 
+class SuiteFiles:
+    """Names files alike for both sides of the gate. Those under the suite's root are relative, so it may move."""
+
+    def __init__(self, suite: Path) -> None:
+        self.base = BaseTree.holding(suite)
+        self.root = self._in_working_tree(import_root(suite))
+
+    def name(self, path: Path) -> str:
+        path = self._in_working_tree(path)
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def locate(self, name: str | Path) -> Path:
+        """The file that this side finds under the name."""
+        return self.base.locate(self.root / name) if self.base else self.root / name
+
+    def _in_working_tree(self, path: Path) -> Path:
+        return self.base.unmirrored(path) if self.base else path
+
+
 class Dependencies(msgspec.Struct, frozen=True):
-    # Digests of files and folder listings. Paths under the suite's root are relative, so that it may move.
+    # Digests of files and folder listings, and the kinds of the paths that were only asked about.
     files: dict[str, str | None]
+    kinds: dict[str, str | None]
     variables: dict[str, str | None]
     answers: dict[str, int | str]
-
-    def hold(self, suite: Path, environment: Mapping[str, str], target: Target, digests: dict[Path, Any]) -> bool:
-        """Whether all is as it was. `digests` remembers files from one call to the next."""
-        root = import_root(suite)
-
-        def current(path: Path) -> str | None:
-            if path not in digests:
-                digests[path] = content_digest(path)
-            return digests[path]
-
-        return (
-            all(getattr(target, name, None) == value for name, value in self.answers.items())
-            and all(environment.get(name) == value for name, value in self.variables.items())
-            and all(current(root / name) == value for name, value in self.files.items())
-        )
+    # False if the names that it asked for depend on where the suite lies, the working folder or what is installed.
+    is_portable: bool
 
 
 class _Variant(msgspec.Struct):
     dependencies: Dependencies
     artifact: str
+    place: str
 
 
 class CachedBuilds:
@@ -58,27 +70,40 @@ class CachedBuilds:
 
     def __init__(self, order: Order) -> None:
         self.order = order
+        self.files = SuiteFiles(order.suite)
         self.key = digest_of(
             str(order.suite.relative_to(import_root(order.suite))),
             order.case.name,
             order.target.name,
             order.triton.info.id,
-            _compiler_variables(os.environ, order.config.variables),
-            [_plugin_digest(path) for path in order.config.plugins],
+            _compiler_variables(os.environ, order.config.variables, self.files),
+            [_plugin_digest(path, self.files) for path in order.config.plugins],
+            os.environ.get("PYTHONPATH"),
             _recorder_version(),
         )
+        self.place = digest_of(str(self.files.root), str(Path.cwd()), sys.prefix, _editable_installs())
         self.variants = cache.recall("builds", self.key, list[_Variant]) or []
 
-    def find(self, environment: Mapping[str, str]) -> Artifact | None:
-        digests: dict[Path, Any] = {}
+    def find(self, environment: Mapping[str, str]) -> tuple[Artifact, Dependencies] | None:
+        digest = functools.cache(lambda name: content_digest(self.files.locate(name)))
+        on_path = {*sys.path, *environment.get("PYTHONPATH", "").split(os.pathsep)}
         for variant in self.variants:
-            holds = variant.dependencies.hold(self.order.suite, environment, self.order.target, digests)
+            read = variant.dependencies
+            sites = filter(None, (site_of(Path(name)) for name in read.files))
+            holds = (
+                (variant.place == self.place or (read.is_portable and all(str(each) in on_path for each in sites)))
+                and all(getattr(self.order.target, name, None) == value for name, value in read.answers.items())
+                and all(environment.get(name) == value for name, value in read.variables.items())
+                and all(kind_of(self.files.locate(name)) == value for name, value in read.kinds.items())
+                and all(digest(name) == value for name, value in read.files.items())
+            )
             if holds and (artifact := load_artifact(variant.artifact)):
-                return artifact
+                return artifact, read
         return None
 
     def add(self, artifact: Artifact, read: Dependencies) -> None:
-        cache.remember("builds", self.key, [_Variant(read, save_artifact(artifact)), *self.variants][:VARIANTS])
+        variant = _Variant(read, save_artifact(artifact), self.place)
+        cache.remember("builds", self.key, [variant, *self.variants][:VARIANTS])
 
 
 def save_artifact(artifact: Artifact) -> str:
@@ -99,17 +124,35 @@ def content_digest(path: Path) -> str | None:
         if path.is_dir():
             return digest_of(sorted(child.name for child in path.iterdir() if child.name != "__pycache__"))
         return digest_file(path) if path.is_file() else None
-    except OSError:
+    except (OSError, ValueError):
         return None
 
 
-def _compiler_variables(environment: Mapping[str, str], also: Mapping[str, str]) -> dict[str, Any]:
+def kind_of(path: Path) -> str | None:
+    """None if there is nothing at the path."""
+    try:
+        return "folder" if stat.S_ISDIR(path.stat().st_mode) else "file"
+    except (OSError, ValueError):
+        return None
+
+
+@functools.cache
+def _editable_installs() -> list[str | None]:
+    """What tells Python of packages that lie outside its own folders."""
+    folders = map(Path, [*site.getsitepackages(), site.getusersitepackages()])
+    files = (file for folder in folders for name in ("*.pth", "_*editable*.py") for file in sorted(folder.glob(name)))
+    return list(map(content_digest, files))
+
+
+def _compiler_variables(environment: Mapping[str, str], also: Mapping[str, str], files: SuiteFiles) -> dict[str, Any]:
     """The variables that steer the compiler, each with the content of the files that it names, such as plugins."""
     steering = {n: v for n, v in environment.items() if n.startswith(COMPILER_PREFIXES) and n not in NOT_COMPILER}
-    return {
-        name: (value, [_tree_digest(Path(part)) for part in value.split(os.pathsep) if os.sep in part or "." in part])
-        for name, value in (steering | dict(also)).items()
-    }
+
+    def contents(value: str) -> list[Any]:
+        paths = (Path(part).absolute() for part in value.split(os.pathsep) if os.sep in part or "." in part)
+        return [_tree_digest(files.locate(path)) for path in paths]
+
+    return {name: (value, contents(value)) for name, value in (steering | dict(also)).items()}
 
 
 def _tree_digest(path: Path) -> Any:
@@ -118,11 +161,11 @@ def _tree_digest(path: Path) -> Any:
         stats = [(file.name, file.stat()) for file in sorted(path.glob("*/*"))]
     except OSError:
         stats = []
-    return content_digest(path), [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
+    return content_digest(path), [(name, each.st_size, each.st_mtime_ns) for name, each in stats]
 
 
-def _plugin_digest(path: str) -> str:
-    if (found := content_digest(Path(path))) is None:
+def _plugin_digest(path: str, files: SuiteFiles) -> str:
+    if (found := content_digest(files.locate(Path(path).absolute()))) is None:
         raise UserError(f"The plugin {path} does not exist. Correct its path in the configuration.")
     return found
 
