@@ -13,6 +13,11 @@ inputs:
   require-gpu:
     description: If "true", a change that could not be timed is inconclusive.
     default: "false"
+  require-check:
+    description: >-
+      If "true", new or changed code that could not be checked is inconclusive.
+      Without their GPU, that is all of it for sm90, and every native launcher.
+    default: "false"
   reports:
     description: The folder for gate.md and gate.xml.
     default: flopwatch-reports
@@ -25,6 +30,7 @@ runs:
         BASE: ${{ inputs.base }}
         TARGETS: ${{ inputs.targets }}
         REQUIRE_GPU: ${{ inputs.require-gpu }}
+        REQUIRE_CHECK: ${{ inputs.require-check }}
         REPORTS: ${{ inputs.reports }}
       run: |
         sh "$GITHUB_ACTION_PATH/ci/install.sh" "$RUNNER_TEMP/flopwatch" --editable "$GITHUB_ACTION_PATH"

@@ -17,7 +17,9 @@ jobs:
           persist-credentials: false
       - uses: ./
         with:
+          # The emulator checks these two. Without its GPU, sm90 cannot be checked.
           targets: gfx950 gfx942
+          require-check: "true"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

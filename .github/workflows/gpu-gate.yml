@@ -46,6 +46,7 @@ jobs:
           base: ${{ inputs.base || github.event.workflow_run.pull_requests[0].base.ref || github.event.repository.default_branch }}
           targets: ${{ matrix.target }}
           require-gpu: "true"
+          require-check: "true"
       - run: mkdir -p flopwatch-reports && echo "$STATUS" > flopwatch-reports/conclusion
         if: ${{ !cancelled() }}
         env:

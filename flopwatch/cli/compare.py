@@ -54,9 +54,11 @@ def compare(
         before, after = (
             project.builds(pipeline, s, [spec], bundle) for s, spec in zip(selections, (old, new), strict=True)
         )
-        judgements = comparing.compare(pipeline, comparing.paired(before, after, bool(old_config)), goal)
+        pairs = comparing.paired(before, after, bool(old_config))
+        judgements = comparing.compare(pipeline, pairs, goal)
     judgements = list(map(requiring_check, judgements)) if require_check else judgements
-    text = as_markdown(judgements, "The comparison", f"Triton {code(short(new))} against {code(short(old))}.")
-    status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff)
+    sides, unsupported = f"Triton {code(short(new))} against {code(short(old))}.", len(pairs) - len(judgements)
+    text = as_markdown(judgements, "The comparison", sides, unsupported=unsupported, whole=diff)
+    status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff, unsupported)
     write_reports(judgements, text, markdown, junit)
     raise typer.Exit(status)

@@ -19,6 +19,7 @@ def gate(
     triton_repo: o.TritonRepo = None,
     build_command: o.BuildCommand = None,
     require_gpu: Annotated[bool, typer.Option("--require-gpu", help="An untimed change is inconclusive.")] = False,
+    require_check: o.RequireCheck = False,
     floor: o.Floor = None,
     metric: o.ByFigure = Figure.PAIRED,
     budget: o.Budget = None,
@@ -36,7 +37,7 @@ def gate(
     from ..compare.gate import gate as gating
     from ..core.errors import log
     from ..pipeline.project import Project
-    from ..report.gate import ACCEPT_ADVICE, accept_commands, describe_sides, gate_markdown
+    from ..report.gate import describe_sides, gate_markdown, remedies
     from .session import goal_of, open_pipeline
     from .show_verdicts import show_verdicts, write_reports
 
@@ -45,9 +46,9 @@ def gate(
     )
     selection, goal = project.selection(patterns, configs, shard), goal_of(project, metric, budget)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
-        done = gating.gate(pipeline, project, selection, base, goal, specs or (), require_gpu)
-    status = show_verdicts(done.judgements, describe_sides(done), as_json, diff)
-    if commands := accept_commands(done):
-        log.info("%s\n  %s", ACCEPT_ADVICE, "\n  ".join(commands))
-    write_reports(done.judgements, gate_markdown(done), markdown, junit)
+        done = gating.gate(pipeline, project, selection, base, goal, specs or (), require_gpu, require_check)
+    status = show_verdicts(done.judgements, describe_sides(done), as_json, diff, done.unsupported)
+    for advice, commands in remedies(done, results).items():
+        log.info("%s\n  %s", advice, "\n  ".join(commands))
+    write_reports(done.judgements, gate_markdown(done, results, diff), markdown, junit)
     raise typer.Exit(status)

@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..compare.verdict import Judgement, exit_status, tally, worst_first
-from ..core.errors import Exit
+from ..compare.verdict import Judgement, exit_status, worst_first
+from ..core.errors import Exit, log
 from ..core.files import write_atomically
 from ..core.schema import BASE_CONFIG
 from ..core.text import percent, percent_range
-from ..report.verdicts import as_junit, label, sentences
+from ..report.verdicts import as_junit, headline, label, loop_report, sentences
 from .console import print_json, print_table, say
 
 BRIEF_DIFFS = 3
-BRIEF_DIFF_LINES = 24
 
 
-def show_verdicts(judgements: Sequence[Judgement], sides: str, as_json: bool, whole_diffs: bool) -> Exit:
+def show_verdicts(
+    judgements: Sequence[Judgement], sides: str, as_json: bool, whole_diffs: bool, unsupported: int
+) -> Exit:
+    summary = headline(judgements, unsupported) if judgements else "This shard has no cases."
     if as_json:
+        log.info("%s", summary)
         print_json([judgement.as_json() for judgement in judgements])
         return exit_status(judgements)
     say(sides)
@@ -28,8 +31,9 @@ def show_verdicts(judgements: Sequence[Judgement], sides: str, as_json: bool, wh
             for sentence in sentences(judgement):
                 say(f"  {sentence}")
             if whole_diffs or (judgement.is_problem and rank < BRIEF_DIFFS):
-                _print_diff(judgement.loop_diff().splitlines(), None if whole_diffs else BRIEF_DIFF_LINES)
-    say(f"\n{tally(judgements) or 'This shard has no cases.'}", "bold")
+                for line in loop_report(judgement, whole_diffs):
+                    say(f"    {line}", {"+": "green", "-": "red"}.get(line[:1], "dim"))
+    say(f"\n{summary}", "bold")
     return exit_status(judgements)
 
 
@@ -52,10 +56,3 @@ def _row(judgement: Judgement) -> list[str | None]:
     config = None if result.config == BASE_CONFIG else result.config
     verdict = f"{judgement.verdict} (excused)" if judgement.excuse else judgement.verdict.value
     return [result.case, result.target, config, verdict, percent(judgement.change), percent_range(judgement.interval)]
-
-
-def _print_diff(lines: list[str], limit: int | None) -> None:
-    for line in lines[:limit]:
-        say(f"    {line}", {"+": "green", "-": "red"}.get(line[:1], "dim"))
-    if limit and len(lines) > limit:
-        say(f"    ... --diff prints the other {len(lines) - limit} lines.", "dim")

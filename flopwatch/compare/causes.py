@@ -1,6 +1,7 @@
 """What the machine code of two results says about a difference in speed. docs/verdicts.md lists the rules."""
 
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from .reading import Reading, reading_of
 NOTABLE = 1.1
 # With this many warps on a processor, more hide no further latency.
 ENOUGH_WARPS = 32
+LOADS = (Kind.LOAD, Kind.ASYNC_COPY)
 
 
 class Difference(NamedTuple):
@@ -23,12 +25,14 @@ class Difference(NamedTuple):
     advice: str = ""
     # Known to cost, so that an untimed change is suspect.
     costly: bool = False
+    # The classes of the instructions in the hot loop that show it.
+    kinds: tuple[Kind, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.subject} went from {self.before} to {self.after}. {self.advice}".strip()
 
     def undone(self) -> "Difference":
-        return Difference(self.subject, self.after, self.before)
+        return Difference(self.subject, self.after, self.before, kinds=self.kinds)
 
 
 class Growth(NamedTuple):
@@ -70,7 +74,15 @@ def differences(old: Side, new: Side) -> list[Difference]:
     if not (before and after):
         return []
     found = [difference for rule in RULES for difference in rule(before, after)]
-    return sorted(found, key=lambda difference: not difference.costly)
+    return [*_tuning(before, after), *sorted(found, key=lambda difference: not difference.costly)]
+
+
+def _tuning(old: Reading, new: Reading) -> Iterator[Difference]:
+    """Another tile is another kernel, and so explains the other differences. Of several kernels, those that differ."""
+    if old.tuned and new.tuned and old.tuned != new.tuned:
+        choices = zip_longest(old.tuned.split("; "), new.tuned.split("; "), fillvalue="none")
+        before, after = map("; ".join, zip(*(pair for pair in choices if pair[0] != pair[1]), strict=True))
+        yield Difference("The autotuner's choice", before, after, "What else differs may follow from that.")
 
 
 def _unrolling(old: Reading, new: Reading) -> float:
@@ -86,8 +98,10 @@ def _unrolling(old: Reading, new: Reading) -> float:
     return 1
 
 
-def _grown(rule: Growth, before: int | None, after: int | None, old: Reading, new: Reading) -> Iterator[Difference]:
-    if before is None or after is None:
+def _grown(
+    rule: Growth, before: int | None, after: int | None, old: Reading, new: Reading, *kinds: Kind
+) -> Iterator[Difference]:
+    if before is None or after is None or before == after:
         return
     work = _unrolling(old, new)
     expected = before * work
@@ -97,27 +111,31 @@ def _grown(rule: Growth, before: int | None, after: int | None, old: Reading, ne
         # A smaller tile has the same overheads for less work, and often makes up for them in occupancy.
         costly &= after > before
         scale = "" if work == 1 else f" A trip now does {work:.3g} times the work."
-        yield Difference(f"{rule.subject} in the hot loop", str(before), str(after), rule.advice + scale, costly)
+        yield Difference(f"{rule.subject} in the hot loop", str(before), str(after), rule.advice + scale, costly, kinds)
 
 
 def _counted(rule: Growth, kind: Kind, old: Reading, new: Reading) -> Iterator[Difference]:
     if old.lines and new.lines:
-        yield from _grown(rule, old.count(kind), new.count(kind), old, new)
+        yield from _grown(rule, old.count(kind), new.count(kind), old, new, kind)
 
 
 def _matrix_instructions(old: Reading, new: Reading) -> Iterator[Difference]:
     if old.signals.loop_matrix_ops and new.signals.loop_matrix_ops == 0:
         advice = "The product no longer runs on the matrix units: check the operands' types and the tile's shape."
-        yield Difference("Matrix instructions in the hot loop", str(old.signals.loop_matrix_ops), "0", advice, True)
+        yield Difference(
+            "Matrix instructions in the hot loop", str(old.signals.loop_matrix_ops), "0", advice, True, (Kind.MATRIX,)
+        )
     before, after = old.fastest_matrix_instruction, new.fastest_matrix_instruction
     if before and after and after[0] < before[0]:
-        yield Difference("The matrix instruction", before[1], after[1], "It does less work in a cycle.", True)
+        yield Difference(
+            "The matrix instruction", before[1], after[1], "It does less work in a cycle.", True, (Kind.MATRIX,)
+        )
 
 
 def _spills(old: Reading, new: Reading) -> Iterator[Difference]:
     # A loop that was unrolled away held no spills, if the whole kernel had none.
     before = old.signals.loop_spill_ops if old.signals.spills else old.signals.loop_spill_ops or 0
-    yield from _grown(SPILLS, before, new.signals.loop_spill_ops, old, new)
+    yield from _grown(SPILLS, before, new.signals.loop_spill_ops, old, new, Kind.SPILL)
 
 
 def _full_waits(old: Reading, new: Reading) -> Iterator[Difference]:
@@ -132,20 +150,22 @@ def _async_copies(old: Reading, new: Reading) -> Iterator[Difference]:
     before = old.count(Kind.ASYNC_COPY)
     if before and new.count(Kind.LOAD) and not new.count(Kind.ASYNC_COPY):
         advice = "Loads now pass through registers: check num_stages and the alignment of pointers and strides."
-        yield Difference("Asynchronous copies to shared memory in the hot loop", str(before), "0", advice, True)
+        yield Difference("Asynchronous copies to shared memory in the hot loop", str(before), "0", advice, True, LOADS)
 
 
 def _load_widths(old: Reading, new: Reading) -> Iterator[Difference]:
     before, after = old.signals.load_bytes, new.signals.load_bytes
     if before and after and before > after * NOTABLE:
         advice = "Loads are narrower: check alignment, contiguity, masks and the elements per thread."
-        yield Difference("Bytes per global load", f"{before:.3g}", f"{after:.3g}", advice, before >= after * 1.5)
+        yield Difference("Bytes per global load", f"{before:.3g}", f"{after:.3g}", advice, before >= after * 1.5, LOADS)
     before, after = (fmean(code.widths(Kind.SHARED_READ) or [0]) for code in (old, new))
     if after and before > after * NOTABLE:
         # Transposing reads are 8 bytes wide, and no slower for it.
         costly = before >= after * 2 and after < 8
         advice = "Reads are narrower: check the shared layout and which operand is transposed."
-        yield Difference("Bytes per read of shared memory", f"{before:.3g}", f"{after:.3g}", advice, costly)
+        yield Difference(
+            "Bytes per read of shared memory", f"{before:.3g}", f"{after:.3g}", advice, costly, (Kind.SHARED_READ,)
+        )
 
 
 def _occupancy(old: Reading, new: Reading) -> Iterator[Difference]:
@@ -179,7 +199,7 @@ def _traffic(old: Reading, new: Reading) -> Iterator[Difference]:
     if before > after * NOTABLE:
         advice = "What is loaded is reused less: check the tile's size."
         yield Difference(
-            "Matrix operations per byte loaded", f"{before:.3g}", f"{after:.3g}", advice, before >= after * 2
+            "Matrix operations per byte loaded", f"{before:.3g}", f"{after:.3g}", advice, before >= after * 2, LOADS
         )
 
 
@@ -197,7 +217,6 @@ def _spills_elsewhere(old: Reading, new: Reading) -> Iterator[Difference]:
 
 def _launch(old: Reading, new: Reading) -> Iterator[Difference]:
     for subject, before, after in (
-        ("The autotuner's choice", old.tuned, new.tuned),
         ("Warps per workgroup", old.signals.warps, new.signals.warps),
         ("Workgroups in the launch", old.signals.workgroups, new.signals.workgroups),
         ("Bytes of shared memory", old.signals.shared_bytes, new.signals.shared_bytes),

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..build.builds import Build
+from ..check.outcome import Check
 from ..core.errors import UserError
 from ..pipeline import Pipeline
+from ..pipeline.results import SampledResult, picks_labelled, result_of
+from ..pipeline.run import Run
 from ..store.side import Side
 from .goal import ForVerdict
 from .rules import Rules
-from .verdict import Judgement
+from .verdict import Judgement, Verdict
 
 Pair = tuple[Build | None, Build | None]
 
@@ -30,7 +33,7 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict) -> list
     # Each batch has a case once, so that its two sides have the GPU to themselves.
     batches: dict[str | None, list[Build]] = defaultdict(list)
     for old, new in pairs:
-        needs_running = new is not None and not (old and old.same_as(new))
+        needs_running = new is not None and not (old and old.same_as(new) and old.small_hash == new.small_hash)
         batches[new.config.name if new and needs_running else None] += filter(None, (old, new))
     differing = sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)
     goal = replace(goal, comparisons=max(differing, 1))
@@ -43,9 +46,30 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict) -> list
     rules, judgements = Rules(goal.floor, goal.comparisons, goal.figure), []
     for old, new in pairs:
         batch = new.config.name if new and (new.config.name, id(new)) in sides else None
-        judgements.append(rules.judge(sides.get((batch, id(old))), sides.get((batch, id(new)))))
+        before, after = sides.get((batch, id(old))), sides.get((batch, id(new)))
+        if old and before and after and before.result.status == "ok" and after.result.status in ("wrong", "failed"):
+            before = _tuned_as(after, before, old)
+        judgement = rules.judge(before, after)
+        judgements.append(_noting_small_inputs(judgement, old, new) if judgement and old and new else judgement)
     if pairs and not any(judgements):
         build = next(filter(None, pairs[0][::-1]))
         reason = next(iter(sides.values())).result.reason
         raise UserError(f"No selected case applies here. Of {build.case.name} on {build.target}: {reason}")
     return list(filter(None, judgements))
+
+
+def _tuned_as(faulty: Side, side: Side, build: Build) -> Side:
+    """The sound side's code for the autotune configuration that is at fault on the other, if it has that one."""
+    if faulty.result.tuned == side.result.tuned or not (picks := picks_labelled(build.artifact, faulty.result.tuned)):
+        return side
+    was = side.result
+    result = result_of(build, Check("ok", was.reason, was.checked, was.coverage, was.unchecked_configs), picks)
+    return Run(side.machine, [build], [SampledResult(result)]).sides[0]
+
+
+def _noting_small_inputs(judgement: Judgement, old: Build, new: Build) -> Judgement:
+    """Results do not hold what small inputs they were checked on, so the rules cannot tell."""
+    if not old.same_as(new) or old.small_hash == new.small_hash:
+        return judgement
+    verdict = Verdict.CHANGED if judgement.verdict is Verdict.IDENTICAL else judgement.verdict
+    return replace(judgement, verdict=verdict, causes=(*judgement.causes, "The case's small inputs changed."))

@@ -1,17 +1,22 @@
 """What --require-check makes of a verdict."""
 
-from dataclasses import replace
-
+from ..core.text import counted
 from .verdict import Judgement, Verdict
 
 
 def requiring_check(judgement: Judgement) -> Judgement:
-    result = judgement.result
-    if (
-        judgement.is_problem
-        or judgement.verdict is Verdict.IDENTICAL
-        or (result.checked and not result.unchecked_configs)
-    ):
+    """Comes last, so that no acceptance of a loss of speed covers it."""
+    result, old = judgement.result, judgement.old.result if judgement.old else None
+    if judgement.verdict in (Verdict.MISSING, Verdict.IDENTICAL) or (judgement.is_problem and result.status != "ok"):
         return judgement
-    note = "It changed and was not checked in full, which --require-check asks for."
-    return replace(judgement, verdict=Verdict.INCONCLUSIVE, notes=(note, *judgement.notes))
+    if result.status == "failed" and old and old.code_hash == result.code_hash:
+        return judgement
+    if result.native and not result.checked:
+        lack = "Only a GPU can check a native launcher, or tell whether it changed"
+    elif not result.checked:
+        lack = "It is new or changed, and was not checked"
+    elif result.unchecked_configs:
+        lack = f"Its check left out {counted(result.unchecked_configs, 'autotune configuration')}"
+    else:
+        return judgement
+    return judgement.in_doubt(f"{lack}. With --require-check, that does not pass.")

@@ -9,6 +9,7 @@ from ..measure.stats import Estimate, paired_change
 from ..store.side import Side
 from .causes import differences
 from .diff import STAGE_DECIDES, first_stage, opcode_changes
+from .precision import precision_changes
 from .verdict import Judgement, Verdict
 
 # The same binary on the same GPU has differed by this much between two runs.
@@ -42,16 +43,18 @@ class Rules:
 
     def _verdict(self, old: Side | None, new: Side | None) -> Judgement | None:
         before, after = (side.result if side and _applies(side.result) else None for side in (old, new))
-        if after is None:
+        if new is None or after is None:
             reason = new.result.reason if new else "It is gone from the suite."
             return Judgement(Verdict.MISSING, old, new, causes=_said(reason)) if before else None
         if after.status in ("wrong", "failed"):
-            return Judgement(Verdict(after.status), old, new, causes=_said(after.reason))
+            return _broken(old, new)
         if before is None:
             return Judgement(Verdict.NEW, old, new, notes=_said(after.checked is None and after.reason))
         if before.status in ("wrong", "failed"):
-            return Judgement(Verdict.CHANGED, old, new, causes=(f"It was {before.status} before, and is not now.",))
-        assert old is not None and new is not None
+            now = "is not now" if after.checked or not before.code_hash else "was not checked now"
+            causes = _said(f"It was {before.status} before, and {now}.", _check_change(before, after))
+            return Judgement(Verdict.CHANGED, old, new, causes=causes)
+        assert old is not None
         if after.code_hash and (before.code_hash, before.check_hash) == (after.code_hash, after.check_hash):
             return Judgement(Verdict.IDENTICAL, old, new)
         judgement = self._by_time(old, new) or _by_signals(old, new)
@@ -92,9 +95,40 @@ def _applies(result: Result) -> bool:
     return result.status != "unsupported" or result.native
 
 
+def _broken(old: Side | None, new: Side) -> Judgement:
+    after, before = new.result, old.result if old else None
+    # Another autotune configuration is other code from the first stage on.
+    stage = first_stage(before, after) if before and before.tuned == after.tuned else None
+    causes = _said(
+        after.reason,
+        after.tuned and after.tuned not in (after.reason or "") and f"The autotune configuration is {after.tuned}.",
+        before and _state_of_old(before, after),
+        before and _check_change(before, after),
+        stage and _stage_sentence(stage),
+    )
+    return Judgement(Verdict(after.status), old, new, causes=causes, stage=stage)
+
+
+def _state_of_old(old: Result, new: Result) -> str:
+    if old.status == "ok":
+        return f"The old side builds, and {'passes its check' if old.checked else 'was not checked'}."
+    state = {"wrong": "is wrong", "failed": "fails", "unsupported": "is unsupported"}[old.status]
+    where = f", with {old.tuned}" if old.tuned and old.tuned != new.tuned else ""
+    return f"The old side {state}{' too' * (old.status == new.status)}{where}."
+
+
+def _check_change(old: Result, new: Result) -> str | None:
+    changed = old.check_hash and new.check_hash and old.check_hash != new.check_hash
+    return "The case's inputs, reference, tolerance or check changed." if changed else None
+
+
+def _stage_sentence(stage: str) -> str:
+    return f"The first compiler stage whose output differs is {stage}: {STAGE_DECIDES[stage]}."
+
+
 def _alerts(old: Result, new: Result) -> tuple[str, ...]:
     values = ((metric, metric.of(old), metric.of(new)) for metric in METRICS.values())
-    return tuple(
+    return precision_changes(old, new) + tuple(
         metric.describe_change(before, after)
         for metric, before, after in values
         if before is not None and after is not None and metric.alerts(before, after)
@@ -118,8 +152,13 @@ def _apart(old: Result, new: Result) -> Estimate | None:
 
 
 def _work_ratio(old: Result, new: Result) -> float:
-    """A count of operations that changed while the inputs did not is a corrected formula, not other work."""
-    return new.flops / old.flops if old.flops and new.flops and old.check_hash != new.check_hash else 1
+    """A count of operations or bytes that changed while the inputs did not is a corrected formula, not other work."""
+    if old.inputs_hash and new.inputs_hash:
+        other_inputs = old.inputs_hash != new.inputs_hash
+    else:
+        other_inputs = old.check_hash != new.check_hash and old.tensor_bytes != new.tensor_bytes
+    counts = ((old.flops, new.flops), (old.bytes_moved, new.bytes_moved))
+    return next((after / before for before, after in counts if before and after and other_inputs), 1)
 
 
 def _scaled(estimate: Estimate, low: float, high: float) -> Estimate:
@@ -135,21 +174,21 @@ def _by_signals(old: Side, new: Side) -> Judgement:
 
 
 def causes_of(verdict: Verdict, old: Side, new: Side, stage: str | None) -> tuple[str, ...]:
+    check_change = _said(_check_change(old.result, new.result))
     if verdict is Verdict.UNCHANGED:
-        return ()
+        return check_change
     found = (
         [difference.undone() for difference in differences(new, old)]
         if verdict is Verdict.FASTER
         else differences(old, new)
     )
     causes = list(map(str, found))
-    if not causes and old.loop and new.loop:
+    if not causes and old.loop and new.loop and old.result.code_hash != new.result.code_hash:
         causes.append(_loop_summary(old.loop, new.loop))
-    if old.result.check_hash != new.result.check_hash and new.result.check_hash and old.result.check_hash:
-        causes.append("The case's inputs, reference or tolerance changed.")
-    if stage:
-        causes.append(f"The first compiler stage whose output differs is {stage}: {STAGE_DECIDES[stage]}.")
-    elif old.result.code_hash != new.result.code_hash and old.result.stages and new.result.stages:
+    causes += check_change
+    if stage and old.result.tuned == new.result.tuned:
+        causes.append(_stage_sentence(stage))
+    elif not stage and old.result.code_hash != new.result.code_hash and old.result.stages and new.result.stages:
         causes.append(
             "The main kernel's code is the same: its arguments, its grid or another step of the launcher changed."
         )
@@ -166,4 +205,4 @@ def _loop_summary(old: str, new: str) -> str:
 
 
 def _said(*sentences: object) -> tuple[str, ...]:
-    return tuple(sentence for sentence in sentences if isinstance(sentence, str))
+    return tuple(sentence for sentence in sentences if sentence and isinstance(sentence, str))

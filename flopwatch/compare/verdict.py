@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -62,7 +62,13 @@ class Judgement:
 
     @property
     def is_notable(self) -> bool:
-        return self.verdict not in (Verdict.IDENTICAL, Verdict.UNCHANGED) or bool(self.alerts)
+        return self.verdict not in (Verdict.IDENTICAL, Verdict.UNCHANGED) or bool(self.causes or self.alerts)
+
+    def in_doubt(self, reason: str) -> "Judgement":
+        """Inconclusive, whatever excused it, unless it fails anyway."""
+        notes = (reason, *filter(None, [self.excuse]), *self.notes)
+        verdict = self.verdict if self.is_problem else Verdict.INCONCLUSIVE
+        return replace(self, verdict=verdict, notes=notes, excuse=None)
 
     @property
     def loops(self) -> tuple[str, str] | None:

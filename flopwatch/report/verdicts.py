@@ -1,15 +1,17 @@
-"""Verdicts as Markdown and as JUnit XML."""
+"""Verdicts as a headline, as Markdown and as JUnit XML."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from xml.etree import ElementTree
 
-from ..compare.verdict import Judgement, Verdict, exit_status, tally, worst_first
+from ..compare.loop_changes import class_changes, lines_behind_cause
+from ..compare.verdict import PROBLEMS, Judgement, Verdict, exit_status, tally, worst_first
 from ..core.errors import Exit
 from ..core.schema import BASE_CONFIG, Result
-from ..core.text import code, code_block, markdown, markdown_table, percent, percent_range, printable
+from ..core.text import code, code_block, counted, markdown, markdown_table, percent, percent_range, printable
 
 HEADLINES = {Exit.FINE: "passed", Exit.PROBLEM: "failed", Exit.INCONCLUSIVE: "is inconclusive"}
-DIFF_LINES = 120
+WORRYING = PROBLEMS | {Verdict.INCONCLUSIVE}
+CAUSE_LINES = 24
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_CHARS = 60_000
 MAX_ROWS = 150
@@ -19,7 +21,36 @@ def label(result: Result) -> str:
     return f"{result.case} on {result.target}" + ("" if result.config == BASE_CONFIG else f" with {result.config}")
 
 
-def as_markdown(judgements: Sequence[Judgement], title: str, sides: str, footer: str = "") -> str:
+def headline(judgements: Sequence[Judgement], unsupported: int = 0, quote: Callable[[str], str] = str) -> str:
+    """Whatever was not built, checked or timed is counted. `unsupported` builds apply to neither side."""
+    text = "; ".join(filter(None, [tally(judgements) or "no cases", ", ".join(_gaps(judgements, unsupported))]))
+    worrying = [each for each in worst_first(judgements) if each.verdict in WORRYING]
+    if not worrying:
+        return f"{text}."
+    worst = min(worrying, key=lambda each: bool(each.excuse))
+    remarks = ", ".join(filter(None, [percent(worst.change), worst.excuse and "excused"]))
+    return f"{text}. The worst is {quote(label(worst.result))}: {worst.verdict}{f' ({remarks})' * bool(remarks)}."
+
+
+def _gaps(judgements: Sequence[Judgement], unsupported: int) -> list[str]:
+    """Identical code needs neither a check nor a timing, and a case that is gone has nothing to build."""
+    results = [each.new.result for each in judgements if each.new and each.verdict is not Verdict.IDENTICAL]
+    built = [result for result in results if result.code_hash or result.native]
+    left_out = sum(result.unchecked_configs for result in built)
+    counts = {
+        "not built" + f" ({unsupported} unsupported)" * bool(unsupported): len(results) - len(built) + unsupported,
+        "not checked": sum(not result.checked for result in built),
+        f"checked in part ({counted(left_out, 'autotune configuration')} left out)": sum(
+            bool(result.checked and result.unchecked_configs) for result in built
+        ),
+        "not timed": sum(not result.timing for result in built),
+    }
+    return [f"{count} {what}" for what, count in counts.items() if count]
+
+
+def as_markdown(
+    judgements: Sequence[Judgement], title: str, sides: str, footer: str = "", unsupported: int = 0, whole: bool = False
+) -> str:
     """`sides` and `footer` are Markdown already. Details are left out, least important first, to fit a comment."""
     notable = [judgement for judgement in worst_first(judgements) if judgement.is_notable]
     rows = [
@@ -31,11 +62,11 @@ def as_markdown(judgements: Sequence[Judgement], title: str, sides: str, footer:
         ]
         for each in notable[:MAX_ROWS]
     ]
-    parts = [f"## {title} {HEADLINES[exit_status(judgements)]}: {tally(judgements) or 'no cases'}", sides]
+    parts = [f"## {title} {HEADLINES[exit_status(judgements)]}: {headline(judgements, unsupported, code)}", sides]
     parts += [markdown_table(["Case", "Verdict", "Throughput", "99% interval"], rows)] if rows else []
     room = MAX_CHARS - sum(map(len, parts)) - len(footer)
     for shown, judgement in enumerate(notable):
-        section = f"### {code(label(judgement.result))}\n\n{details(judgement)}"
+        section = f"### {code(label(judgement.result))}\n\n{details(judgement, whole)}"
         if (room := room - len(section) - 2) < 100:
             parts.append(f"The details of {len(notable) - shown} more cases do not fit here.")
             break
@@ -43,9 +74,9 @@ def as_markdown(judgements: Sequence[Judgement], title: str, sides: str, footer:
     return "\n\n".join(filter(None, [*parts, footer])) + "\n"
 
 
-def details(judgement: Judgement) -> str:
+def details(judgement: Judgement, whole: bool = False) -> str:
     parts = ["\n".join(f"- {markdown(sentence)}" for sentence in sentences(judgement))]
-    if judgement.is_problem and (diff := cut_diff(judgement)):
+    if (judgement.is_problem or whole) and (diff := "\n".join(loop_report(judgement, whole))):
         parts.append(f"<details><summary>The hot loop</summary>\n\n{code_block(diff, 'diff')}\n\n</details>")
     return "\n\n".join(filter(None, parts)) or "No more is known."
 
@@ -54,9 +85,20 @@ def sentences(judgement: Judgement) -> list[str]:
     return [*filter(None, [judgement.excuse]), *judgement.causes, *judgement.notes, *judgement.alerts]
 
 
-def cut_diff(judgement: Judgement) -> str:
-    lines = judgement.loop_diff().splitlines()
-    return "\n".join(lines[:DIFF_LINES] + [f"... and {len(lines) - DIFF_LINES} more lines"] * (len(lines) > DIFF_LINES))
+def loop_report(judgement: Judgement, whole: bool) -> list[str]:
+    """What changed in the hot loop by class of instruction, then the lines behind the cause, or the whole diff."""
+    if not judgement.loops:
+        return []
+    counts = [f"  {name}: {before} to {after}" for name, before, after in class_changes(judgement)]
+    report = (
+        ["In one trip of the hot loop:", *counts] if counts else ["Each class of instruction is as frequent as before."]
+    )
+    if whole:
+        return [*report, "The whole loop:", *judgement.loop_diff().splitlines()]
+    if lines := lines_behind_cause(judgement):
+        report += ["The instructions behind this:", *lines[:CAUSE_LINES]]
+        report += [f"... and {counted(len(lines) - CAUSE_LINES, 'more line')}."] * (len(lines) > CAUSE_LINES)
+    return [*report, "For the whole loop's diff, add --diff."]
 
 
 def as_junit(judgements: Sequence[Judgement], name: str) -> bytes:

@@ -10,6 +10,7 @@ from flopwatch.compare.verdict import exit_status
 from flopwatch.core.errors import UserError
 from flopwatch.pipeline.project import Project
 from flopwatch.report.gate import accept_commands, gate_markdown
+from flopwatch.store.triage import Triage
 from tests.tritons.fakes import git
 
 PORTABLE = "gemm/portable/v3_grouped"
@@ -90,6 +91,48 @@ def test_require_gpu_makes_an_untimed_change_inconclusive_and_an_empty_selection
     assert verdicts(run_gate(cpu, require_gpu=True)) == (["inconclusive"], 3)
     with pytest.raises(UserError, match="No case's name contains 'nothing'"):
         run_gate(cpu, "nothing")
+
+
+def test_require_check_fails_what_could_not_be_checked_even_if_its_loss_was_accepted(cpu, repo):
+    with (repo / "kernel.py").open("a") as kernel:
+        kernel.write('CASES += [Case("native", inputs, lambda a, b: a * a[0, 0].item(), max)]\n')
+    edit(repo, "num_warps=4", "num_warps=1")
+    assert verdicts(run_gate(cpu, require_check=True)) == (["suspect", "inconclusive"], 1)
+    edit(repo, "num_warps=1", "num_warps=4")
+    assert verdicts(run_gate(cpu, "gemm", require_check=True)) == (["identical"], 0)
+
+    edit(repo, "num_stages=1", "num_stages=1, SKIP=32")
+    (repo / "flopwatch.toml").write_text('suite = "suite.py"\ntargets = ["sm90"]\n')
+    (change,) = run_gate(cpu, "gemm").judgements
+    Triage(repo / "results").add("accept", "gemm", change.result.code_hash)
+    assert [verdicts(run_gate(cpu, "gemm", require_check=asked))[1] for asked in (False, True)] == [0, 3]
+
+
+def test_a_change_to_the_small_inputs_alone_is_checked_and_said(cpu, repo):
+    edit(repo, "flops=", "small_inputs=lambda device: [2 * x for x in inputs(device)], flops=")
+    (judgement,) = run_gate(cpu).judgements
+    assert (judgement.verdict, judgement.result.checked) == ("changed", "emulator")
+    assert judgement.causes == ("The case's small inputs changed.",)
+
+
+def test_a_fault_names_its_autotune_configuration_and_is_excused_only_if_the_base_has_it(cpu, repo):
+    tuned = '@triton.autotune([triton.Config({"SKIP": 0}), triton.Config({"SKIP": 0, "REPEAT": 1})], [])\n@triton.jit'
+    edit(repo, "@triton.jit", tuned)
+    edit(repo, ", num_warps=4, num_stages=1", "")
+    git(repo, "commit", "-qam", "tune")
+    git(repo, "branch", "-f", "main")
+    edit(repo, "+ n[None, :], total)", "+ n[None, :], -total)")
+    (judgement,) = run_gate(cpu).judgements
+    assert (judgement.verdict, judgement.stage, judgement.excuse) == ("wrong", "ttir", None)
+    assert "SKIP=0" in " ".join(judgement.causes)
+    assert "The old side builds, and passes its check." in judgement.causes
+
+    git(repo, "commit", "-qam", "wrong")
+    git(repo, "branch", "-f", "main")
+    edit(repo, "-total)", "2 * total)")
+    done = run_gate(cpu)
+    assert verdicts(done) == (["wrong"], 0)
+    assert "The worst is `gemm on gfx950`: wrong (excused)." in gate_markdown(done).splitlines()[0]
 
 
 def test_a_changed_pin_fails_the_command_which_still_writes_its_reports(flopwatch, repo):

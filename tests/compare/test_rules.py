@@ -5,10 +5,11 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 
+from flopwatch.compare.requirements import requiring_check
 from flopwatch.compare.rules import Rules
 from flopwatch.compare.verdict import exit_status
 from flopwatch.core.schema import Machine, Signals
-from flopwatch.report.verdicts import MAX_CHARS, as_junit, as_markdown
+from flopwatch.report.verdicts import MAX_CHARS, as_junit, as_markdown, headline, loop_report
 from flopwatch.store.folder import Store
 from flopwatch.store.side import Side, sides
 from tests.store.samples import H100, result
@@ -139,6 +140,86 @@ def test_a_build_that_takes_three_times_as_long_and_five_seconds_more_is_mention
 def test_a_smaller_tile_with_the_same_waits_is_not_suspect():
     old, new = (built(str(ops), loop_matrix_ops=ops, loop_full_waits=2) for ops in (16, 8))
     assert Rules().judge(old, new).verdict == "changed"
+    assert not any("from 2 to 2" in cause for cause in Rules().judge(old, new).causes)
+
+
+def test_another_tile_is_the_first_cause():
+    old, new = edited(built("a"), tuned="N=1; BLOCK=128"), edited(built("b", loop_spill_ops=4), tuned="N=1; BLOCK=64")
+    causes = Rules().judge(old, new).causes
+    assert causes[0].startswith("The autotuner's choice went from BLOCK=128 to BLOCK=64.")
+    assert causes[1].startswith("Spill loads and stores")
+
+
+def test_a_loops_report_has_the_classes_and_then_the_lines_behind_the_cause(measured):
+    judgement = Rules().judge(measured[FP16, "3.5.1"], measured[FP16, "3.6.0"])
+    brief, whole = loop_report(judgement, False), loop_report(judgement, True)
+    assert brief.index("  full waits for the matrix pipe: 0 to 4") < brief.index("+" + DEPBAR.strip())
+    assert {line[1:].split()[0] for line in brief if line[0] in "+-"} <= {"WARPGROUP.DEPBAR.LE", "[matrix"}
+    assert len(brief) < 25
+    assert "\n".join(whole).endswith(judgement.loop_diff())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ({"inputs_hash": "a"}, {"inputs_hash": "a", "flops": 2}, "slower"),
+        ({"inputs_hash": "a"}, {"inputs_hash": "b", "flops": 2}, "faster"),
+        ({"inputs_hash": "a", "flops": None}, {"inputs_hash": "b", "flops": None, "bytes_moved": 2}, "faster"),
+        ({"inputs_hash": None}, {"inputs_hash": "a", "flops": 2}, "slower"),
+        ({"inputs_hash": None}, {"inputs_hash": "a", "flops": 2, "tensor_bytes": 2}, "faster"),
+    ],
+)
+def test_work_scales_only_with_the_inputs(measured, old, new, verdict):
+    work = {"flops": 1, "bytes_moved": 1, "tensor_bytes": 1}
+    before = edited(measured[FP16, "3.5.1"], **work | old)
+    after = edited(measured[FP16, "3.6.0"], **work | new, check_hash="another tolerance")
+    assert Rules().judge(before, after).verdict == verdict
+
+
+def test_a_looser_check_is_shown_even_if_the_speed_is_unchanged(measured):
+    old = edited(measured[FP16, "3.5.1"], rounding="float32")
+    new = edited(measured[FP16, "3.6.0"], floor=0.2, rounding="bfloat16", check_hash="another tolerance")
+    judgement = Rules().judge(old, new)
+    assert judgement.verdict == "unchanged"
+    assert "now rounds to bfloat16" in judgement.as_json()["notes"][0]
+    assert all(said in as_markdown([judgement], "", "") for said in ("rounds to bfloat16", "or check changed"))
+
+
+@pytest.mark.parametrize(
+    ("old", "said", "stage"),
+    [
+        ({"checked": "gpu"}, "The old side builds, and passes its check.", "llir"),
+        ({"checked": None}, "The old side builds, and was not checked.", "llir"),
+        ({"status": "wrong"}, "The old side is wrong too.", "llir"),
+        ({"status": "wrong", "tuned": "BLOCK=32"}, "The old side is wrong too, with BLOCK=32.", None),
+        ({"status": "failed", "stages": {}}, "The old side fails.", None),
+    ],
+)
+def test_a_wrong_result_names_its_configuration_the_old_sides_state_and_the_stage(old, said, stage):
+    before = edited(built("a"), **{"tuned": "BLOCK=64", "stages": {"ttir": "a", "llir": "a"}} | old)
+    after = edited(built("b"), status="wrong", reason="Off.", tuned="BLOCK=64", stages={"ttir": "a", "llir": "b"})
+    judgement = Rules().judge(before, after)
+    assert judgement.causes[:3] == ("Off.", "The autotune configuration is BLOCK=64.", said)
+    assert judgement.stage == stage
+
+
+def test_the_headline_counts_what_was_left_undone_and_names_the_worst(measured):
+    news = [
+        built("a"),
+        edited(built("b"), checked=None),
+        edited(built("b"), checked="emulator", unchecked_configs=3),
+        edited(built(None), status="unsupported", native=True, checked=None),
+    ]
+    judgements = [Rules().judge(built("a"), new) for new in news]
+    assert [exit_status([requiring_check(each)]) for each in judgements] == [0, 3, 3, 3]
+    judgements.append(Rules().judge(measured[FP16, "3.5.1"], measured[FP16, "3.6.0"]))
+    assert headline(judgements, unsupported=2) == (
+        "1 slower, 3 changed, 1 identical; 2 not built (2 unsupported), 2 not checked, "
+        f"1 checked in part (3 autotune configurations left out), 3 not timed. The worst is {FP16} on sm90: "
+        f"slower ({judgements[-1].change:.1%})."
+    )
+    failed = Rules().judge(built("a"), edited(built(None), case="crash", status="failed"))
+    assert headline([failed]) == "1 failed; 1 not built. The worst is crash on gfx950: failed."
 
 
 def test_reports_keep_users_text_as_text_and_fit_a_comment():

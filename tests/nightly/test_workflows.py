@@ -57,12 +57,17 @@ def test_a_gpu_runner_admits_only_the_default_branchs_workflows(event, ref, stat
     assert subprocess.run([ROOT / "ci/runner/admit-job.sh"], env=env).returncode == status
 
 
+def test_our_own_gates_require_a_check():
+    steps = [step for workflow in WORKFLOWS.values() for job in workflow["jobs"].values() for step in job["steps"]]
+    assert [step["with"]["require-check"] for step in steps if step.get("uses") == "./"] == ["true", "true"]
+
+
 def test_the_actions_gate_passes_its_inputs_as_words_and_publishes_a_failure(tmp_path):
     (tmp_path / "flopwatch").write_text('#!/bin/sh\nprintf "%s\\n" "$@" > gate.md\nexit 1\n')
     (tmp_path / "flopwatch").chmod(0o755)
     inputs = {"BASE": "$(touch x) y", "SUITE": "my suite.py", "TARGETS": "gfx950 gfx942", "REPORTS": "."}
-    env = inputs | {"PATH": f"{tmp_path}:{os.defpath}", "GITHUB_STEP_SUMMARY": "summary"}
+    env = inputs | {"PATH": f"{tmp_path}:{os.defpath}", "GITHUB_STEP_SUMMARY": "summary", "REQUIRE_CHECK": "true"}
     assert subprocess.run(["bash", ROOT / "ci/gate.sh"], cwd=tmp_path, env=env).returncode == 1
-    assert {"--base=$(touch x) y", "--suite=my suite.py", "--target=gfx942"} < set(
+    assert {"--base=$(touch x) y", "--suite=my suite.py", "--target=gfx942", "--require-check"} < set(
         (tmp_path / "summary").read_text().splitlines()
     )

@@ -1,21 +1,35 @@
-"""Finds the commit that a change is held against, and lays its files out."""
+"""Finds the repository, and the commit that a change is held against."""
 
 from pathlib import Path
 
 import git
 
-from ...core.errors import UserError
+from ...core.errors import UserError, log
 from ...suites.finding import built_in_suite
 
 
 def repository_of(suite: Path) -> git.Repo:
-    """The one that holds the user's suite, or else the one around the working folder."""
-    for start in ([] if suite == built_in_suite() else [suite if suite.is_dir() else suite.parent]) + [Path.cwd()]:
-        try:
-            return git.Repo(start, search_parent_directories=True, expand_vars=False)
-        except (git.InvalidGitRepositoryError, git.NoSuchPathError):
-            continue
-    raise UserError("The gate compares with a git revision, and this is no git repository. Run it inside one.")
+    """The one around the working folder, unless the user's suite belongs to another that is no part of it."""
+    here = _repository_around(Path.cwd())
+    own = None if suite == built_in_suite() else _repository_around(suite if suite.is_dir() else suite.parent)
+    if own and here and own.working_dir != here.working_dir:
+        if own.git.rev_parse("--show-superproject-working-tree") == here.working_dir or not own.git.ls_files(suite):
+            return here
+        log.warning(
+            "The suite belongs to %s, so the base is taken there. Both sides see %s as it is now.",
+            own.working_dir,
+            here.working_dir,
+        )
+    if (repo := own or here) is None:
+        raise UserError("The gate compares with a git revision, and this is no git repository. Run it inside one.")
+    return repo
+
+
+def _repository_around(folder: Path) -> git.Repo | None:
+    try:
+        return git.Repo(folder, search_parent_directories=True, expand_vars=False)
+    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+        return None
 
 
 def merge_base(repo: git.Repo, base: str) -> str:
@@ -28,16 +42,3 @@ def merge_base(repo: git.Repo, base: str) -> str:
         if found:
             raise UserError(f"HEAD and {base} share no commit here. In a shallow clone, run `git fetch --unshallow`.")
     raise UserError(f"{base!r} is no revision of {repo.working_dir}. Name a branch, tag or commit, or fetch it first.")
-
-
-def export_tree(repo: git.Repo, commit: str, folder: Path) -> Path:
-    """Through an index of its own, so that the user's checkout and .git stay as they are."""
-    tree = folder / Path(repo.working_dir).name
-    (tree / ".git").mkdir(parents=True)  # Ends the search for settings.
-    try:
-        with repo.git.custom_environment(GIT_INDEX_FILE=str(folder / ".index")):
-            repo.git.read_tree("--no-sparse-checkout", commit)
-            repo.git.checkout_index("--all", f"--prefix={tree}/")
-    except git.GitCommandError as error:
-        raise UserError(f"Cannot read the files of {commit[:10]}: {str(error.stderr).strip()}") from None
-    return tree

@@ -1,9 +1,11 @@
 """Which verdicts count against a change."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...store.triage import REMOVED, Triage
 from ..verdict import Judgement, Verdict
+from .obstacles import SUBJECT, Obstacle
 
 ACCEPTABLE = (Verdict.SLOWER, Verdict.SUSPECT, Verdict.MISSING, Verdict.INCONCLUSIVE)
 
@@ -19,6 +21,21 @@ def for_the_gate(judgement: Judgement, triage: Triage, require_gpu: bool) -> Jud
     if judgement.verdict in ACCEPTABLE and standing.accepted:
         return replace(judgement, excuse=" ".join(["It was accepted.", *standing.notes]))
     return judgement
+
+
+def obstructed(judgement: Judgement, obstacles: Sequence[Obstacle], triage: Triage) -> Judgement:
+    result = judgement.result
+    for obstacle in obstacles:
+        if obstacle.series is None or (result.case, result.target, result.config) in obstacle.series:
+            if is_accepted(obstacle, triage):
+                judgement = replace(judgement, notes=(*judgement.notes, f"This was accepted: {obstacle.reason}"))
+            else:
+                judgement = judgement.in_doubt(obstacle.reason)
+    return judgement
+
+
+def is_accepted(obstacle: Obstacle, triage: Triage) -> bool:
+    return triage.standing([SUBJECT], [obstacle.at]).accepted
 
 
 def code_of(judgement: Judgement) -> str:
