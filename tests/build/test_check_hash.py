@@ -13,6 +13,7 @@ sys.path.append(str(Path(__file__).parents[1] / "lib"))
 import outside
 
 LIMIT = 0.1
+STORED = Path(__file__).parents[1] / "stored"
 
 def seeded(seed):
     return lambda device: torch.randn(8, device=device, generator=torch.Generator(device).manual_seed(seed))
@@ -29,6 +30,9 @@ def by_import(outputs, expected, inputs):
 
 def by_file(x):
     return x * x.sum().item() * float((Path(__file__).parent / "gold.txt").read_text())
+
+def by_stored(outputs, expected, inputs):
+    assert outputs[0][0] == float((STORED / "first.txt").read_text())
 
 class Opaque:
     def __init__(self, factor):
@@ -55,12 +59,14 @@ CASES = [
     case("stored outputs", reference=by_file),
     case("check with global", check=by_global),
     case("check with import", check=by_import),
+    case("check with file", check=by_stored),
     case("lazy check", check=lazy("late:holds")),
 ]
 """
 FILES = {
     "bench/suite.py": SUITE,
     "bench/gold.txt": "1",
+    "stored/first.txt": "2",
     "bench/late.py": "def holds(outputs, *_):\n    assert outputs[0].min() > 1\n",
     "lib/outside.py": "def scaled(factor, x):\n    return x * x.sum().item() * factor + 1\n",
 }
@@ -97,8 +103,8 @@ def test_cases_that_are_checked_differently_have_different_hashes(hashes):
             {"check with global", "host reference", "other host reference", "stored outputs"},
         ),
         (
-            [("> 1\n", "> 0\n"), ("=0.01", "=0.02")],
-            {"check with import", "lazy check", "seed with tolerance"},
+            [("> 1\n", "> 0\n"), ("=0.01", "=0.02"), ("stored/first.txt", "3")],
+            {"check with import", "check with file", "lazy check", "seed with tolerance"},
         ),
     ],
 )

@@ -4,6 +4,7 @@ import dis
 import enum
 import functools
 import importlib
+import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -27,17 +28,26 @@ class Fingerprint:
     """Follows a value through code, defaults, closures, globals and imports, as far as these are the user's own."""
 
     def __init__(self, value: Any) -> None:
-        # Files that its constants name, such as stored outputs.
-        self.files: list[Path] = []
+        self._texts: dict[str, None] = {}
+        self._folders: dict[Path, None] = {Path(): None}
         # False if it holds an object that cannot be looked into.
         self.is_whole = True
         self._seen: dict[int, tuple[int, Any]] = {}
         self.parts = self._of(value)
 
-    def _of(self, value: Any, names: tuple[str, ...] = (), folder: Path = Path()) -> Any:
-        """`names` are the attributes that the code at hand may ask of a module, and `folder` is where it lies."""
+    def files(self) -> list[Path]:
+        """Those that its constants name, such as stored outputs: beside its code, or in a folder that they name."""
+        texts = [text for text in self._texts if text.strip("./")]
+        folders = [*self._folders, *(f / text for f in self._folders for text in texts if os.path.isdir(f / text))]  # noqa: PTH112
+        return list(filter(os.path.isfile, dict.fromkeys(folder / text for folder in folders for text in texts)))
+
+    def _of(self, value: Any, names: tuple[str, ...] = ()) -> Any:
+        """`names` are the attributes that the code at hand may ask of a module."""
         if isinstance(value, str | Path):
-            return self._text(str(value), folder)
+            self._texts[str(value)] = None
+            is_path = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117 (Path raises on long text)
+            # It differs from one checkout to the next, so a file counts by its content.
+            return "a path" if is_path else repr(str(value))
         if isinstance(value, (*PLAIN, enum.Enum, np.dtype)):
             return repr(value)
         if isinstance(value, torch.Tensor):
@@ -45,17 +55,17 @@ class Fingerprint:
         if isinstance(value, np.ndarray):
             return value.shape, str(value.dtype), digest(value.tobytes())
         if isinstance(value, ModuleType):
-            return self._module(value, names, folder)
+            return self._module(value, names)
         if isinstance(value, set | frozenset):
-            return sorted(str(self._of(item, names, folder)) for item in value)
+            return sorted(str(self._of(item, names)) for item in value)
         if isinstance(value, tuple):
-            return [self._of(item, names, folder) for item in value]
+            return [self._of(item, names) for item in value]
         if id(value) in self._seen:
             return self._seen[id(value)][0]
         self._seen[id(value)] = len(self._seen), value
         if isinstance(value, FunctionType):
             return self._function(value)
-        return self._of(self._contents(value), names, folder)
+        return self._of(self._contents(value), names)
 
     def _contents(self, value: Any) -> Any:
         if isinstance(value, list | Mapping):
@@ -85,13 +95,14 @@ class Fingerprint:
         used = {name: scope[name] for name in names if name in scope and name != "__file__"}
         imported = tuple(self._imported(name, scope.get("__package__")) for name in _imports(code))
         parts = (code, function.__defaults__, function.__kwdefaults__, cells, used, imported)
-        return self._of(parts, names, Path(code.co_filename).parent)
+        self._folders[Path(code.co_filename).parent] = None
+        return self._of(parts, names)
 
-    def _module(self, module: ModuleType, names: tuple[str, ...], folder: Path) -> Any:
+    def _module(self, module: ModuleType, names: tuple[str, ...]) -> Any:
         if not _is_users(module.__name__):
             return module.__name__
         used = [name for name in names if name in vars(module) and name != "__file__"]
-        return [self._of(vars(module)[name], tuple(n for n in names if n != name), folder) for name in used]
+        return [self._of(vars(module)[name], tuple(n for n in names if n != name)) for name in used]
 
     def _imported(self, name: str, package: str | None) -> ModuleType | None:
         """Imports what the function would, so that the build depends on that too."""
@@ -99,14 +110,6 @@ class Fingerprint:
             return importlib.import_module(name, package)
         except Exception:
             return None
-
-    def _text(self, text: str, folder: Path) -> str:
-        with suppress(OSError, ValueError):
-            if "." in text:
-                self.files += [path for path in dict.fromkeys([folder / text, Path(text)]) if path.is_file()]
-            if Path(text).is_absolute() and Path(text).exists():
-                return Path(text).name
-        return repr(text)
 
 
 def tensor_essence(tensor: torch.Tensor) -> Any:

@@ -39,7 +39,7 @@ def meta_inputs(case: Case, make: Callable[[Any], Any], watch: Watch) -> MetaInp
 
     def code_of(value: Any) -> str:
         found = Fingerprint(value)
-        files = [watch.read(path) for path in found.files]
+        files = [watch.read(path) for path in found.files()]
         return digest_of(found.parts, files, found.is_whole or (case.name, watch.source_digest()))
 
     tape, made = _HashingTape(), []

@@ -57,10 +57,11 @@ def listed_files(repo: git.Repo, *options: str) -> list[Path]:
 
 
 def _link(base: BaseTree, path: Path) -> None:
-    # The base may have a file of its own there, or in a folder's place.
-    with suppress(FileExistsError, NotADirectoryError):
-        base.mirrored(path).parent.mkdir(parents=True, exist_ok=True)
-        base.mirrored(path).symlink_to(path)
+    # The base may have a file of its own there, or a file or a link in a folder's place.
+    if (link := base.mirrored(path)).parent.resolve() == link.parent:
+        with suppress(FileExistsError, NotADirectoryError):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
 
 
 def _check_out(repo: git.Repo, commit: str, place: Path, base: BaseTree) -> None:
