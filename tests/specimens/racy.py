@@ -43,6 +43,18 @@ def all_write_one_place(x, spare, out, SAME: tl.constexpr):
 
 
 @triton.jit
+def in_place(x, out, TILE: tl.constexpr, ALL_USE_IT: tl.constexpr):
+    """With a small tile, or a scalar, every wave loads what only one stores."""
+    at = tl.arange(0, B)
+    if ALL_USE_IT:
+        first = tl.load(x)
+        tl.store(x, first + 1)
+        tl.store(out + at, first + tl.zeros((B,), tl.float32))
+    else:
+        tl.store(x + tl.arange(0, TILE), 2 * tl.load(x + tl.arange(0, TILE)))
+
+
+@triton.jit
 def locked_sum(x, lock, out, LOCKS: tl.constexpr):
     at, mine = tl.arange(0, B), lock + tl.program_id(0) % LOCKS
     while tl.atomic_cas(mine, 0, 1) == 1:
@@ -122,6 +134,15 @@ def shifting(name, kernel, groups, *options, **fields):
     )
 
 
+def updating(name, tile, all_use_it):
+    def launch(x):
+        x, out = x.clone(), torch.empty_like(x[0])
+        in_place[(1,)](x, out, tile, all_use_it)
+        return out if all_use_it else x[0, :tile]
+
+    return Case(name, rows, launch, lambda x: x[0, :1].repeat(B.value) if all_use_it else 2 * x[0, :tile])
+
+
 def summing(name, kernel, *options, groups=GROUPS, with_parts=False):
     def launch(x):
         out, state = torch.zeros_like(x[0]), torch.zeros(GROUPS, dtype=torch.int32, device=x.device)
@@ -139,6 +160,9 @@ CASES = [
     shifting("bad/write_without_barrier", overwrite_after_reading, 1, False),
     shifting("good/equal_values", all_write_one_place, GROUPS, True),
     shifting("bad/different_values", all_write_one_place, GROUPS, False),
+    updating("good/small_tile_in_place", 64, False),
+    updating("good/half_tile_in_place", 128, False),
+    updating("bad/scalar_that_every_wave_uses", 1, True),
     summing("good/lock", locked_sum, 1),
     summing("bad/two_locks", locked_sum, 2),
     summing("good/counter", last_one_sums, True, with_parts=True),

@@ -25,6 +25,7 @@ from .values import ValueRun, elements_of
 SURVEY_SHARE, VALUES_SHARE, LUXURY_SHARE = 1 / 4, 1 / 2, 1 / 12
 # Up to these, a doubt about the real size is settled by the reference at that size.
 AFFORDABLE_BYTES, AFFORDABLE_FLOPS = GIB, 3e11
+CUT_SHORT = "The emulator ran out of time, so it compared only a part. Raise --check-seconds."
 
 
 class CaseCheck:
@@ -127,7 +128,7 @@ class CaseCheck:
         run = ValueRun(
             self.budget, self.case.check_races, math.inf if fits else allowance, survey.overlapping if survey else ()
         )
-        outputs = run.run(recipe, inputs := made.fresh())
+        inputs, outputs = run.run(recipe, made.fresh)
         runs.append(run)
         masks = None if run.done == run.total else list(self._settled(recipe, outputs, run, survey))
         with self.budget.paused(), Relocate("cpu"):
@@ -136,10 +137,7 @@ class CaseCheck:
             fault, note = self._expectations[made].compare(outputs, inputs, self.artifact, picks, masks)
         if fault:
             raise Fault(fault)
-        late = (
-            run.ran_out_of_time and "The emulator ran out of time, so it compared only a part. Raise --check-seconds."
-        )
-        self.notes |= dict.fromkeys(filter(None, [note, late]))
+        self.notes |= dict.fromkeys(filter(None, [note, CUT_SHORT * run.ran_out_of_time]))
         return run
 
     def _settled(

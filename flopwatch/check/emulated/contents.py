@@ -78,7 +78,7 @@ def contents_after(
     given = {storage: make() for storage, make in inputs.items() if storage in needed}
     recipe = Recipe(tuple(_whole(storage, len(data)) for storage, data in given.items()), tuple(kept[::-1]), (wanted,))
     run = ValueRun(budget, check_races=False)
-    (contents,) = run.run(recipe, list(given.values()))
+    _, (contents,) = run.run(recipe, lambda: list(given.values()))
     if run.ran_out_of_time:
         raise TimeoutError
     return contents

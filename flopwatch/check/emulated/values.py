@@ -1,7 +1,8 @@
 """Runs a recipe with real values: every workgroup if there is time, and else a sample of its last launch."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ import torch
 
 from ...build.recipe import Launch, Recipe
 from ...build.replay import Kernel, Replay, Value
-from ...suites.tensors import storage_bytes
+from ...suites.tensors import storage_bytes, tensors_in
 from ..emulator import Dispatch, Region, Route
-from ..emulator.waves import Array
+from ..emulator.idle_reads import RacingReads
+from ..emulator.waves import WORD, Array, Fault
 from .budget import Budget
 from .launches import Pointer, mapped, route_of, scattered
 
@@ -31,15 +33,23 @@ class ValueRun:
         # Of the latest launch: its regions by where their storage starts, and its workgroups that have finished.
         self._regions: dict[int, Region] = {}
         self._finished: list[Array] = []
+        # Both by the launch's identity.
+        self._racing_reads: dict[int, RacingReads] = {}
+        self._spoiling: dict[int, Callable[[Route], None]] = {}
 
-    def run(self, recipe: Recipe, inputs: Sequence[Any]) -> list[torch.Tensor]:
-        """Raises TimeoutError only if nothing can be compared."""
-
-        def load(launch: Launch) -> Kernel:
-            return lambda values: self._launch(launch, values, is_last=launch is recipe.steps[-1])
-
-        with torch.no_grad():
-            return Replay(recipe, load, torch.device("cpu"), poison=True)(inputs)
+    def run(
+        self, recipe: Recipe, fresh_inputs: Callable[[], Sequence[Any]]
+    ) -> tuple[Sequence[Any], list[torch.Tensor]]:
+        """Gives the inputs as it left them, and the outputs. Raises TimeoutError only if nothing can be compared."""
+        try:
+            results = self._replay(recipe, fresh_inputs())
+            if not (self._racing_reads and self._racing_reads_matter(recipe, fresh_inputs, results)):
+                return results
+        except (Fault, TimeoutError):
+            # Whatever went wrong after a race may be its doing.
+            if not self._racing_reads:
+                raise
+        raise next(reads.first for reads in self._racing_reads.values() if reads.first)
 
     def settled(self, output: torch.Tensor) -> torch.Tensor | None:
         """The elements that finished workgroups wrote. None if the last launch was not given this output."""
@@ -52,10 +62,28 @@ class ValueRun:
             output,
         )
 
+    def _replay(self, recipe: Recipe, inputs: Sequence[Any]) -> tuple[Sequence[Any], list[torch.Tensor]]:
+        def load(launch: Launch) -> Kernel:
+            return lambda values: self._launch(launch, values, is_last=launch is recipe.steps[-1])
+
+        with torch.no_grad():
+            return inputs, Replay(recipe, load, torch.device("cpu"), poison=True)(inputs)
+
+    def _racing_reads_matter(self, recipe: Recipe, fresh_inputs: Callable[[], Sequence[Any]], results: Any) -> bool:
+        for word in (0, WORD):
+            again = ValueRun(self.budget, self.check_races, self.allowance, self.suspects)
+            again._spoiling = {launch: partial(reads.spoil, word=word) for launch, reads in self._racing_reads.items()}
+            pairs = zip(tensors_in(results), tensors_in(again._replay(recipe, fresh_inputs())), strict=True)
+            if not all(torch.equal(storage_bytes(first), storage_bytes(second)) for first, second in pairs):
+                return True
+        return False
+
     def _launch(self, launch: Launch, values: list[Value], is_last: bool) -> None:
         self._regions = {}
         memory, arguments = mapped([self._argument(value, number) for number, value in enumerate(values, 1)])
         route = route_of(Route, launch)
+        if spoil := self._spoiling.get(id(launch)):
+            spoil(route)
         dispatch = Dispatch(
             route, memory, launch.grid, launch.threads, launch.shared_bytes, arguments, self.check_races
         )
@@ -71,6 +99,9 @@ class ValueRun:
             if not (may_stop and dispatch.done):
                 raise
             self.ran_out_of_time = True
+        finally:
+            if dispatch.races and dispatch.races.racing_reads.first:
+                self._racing_reads[id(launch)] = dispatch.races.racing_reads
         self._finished = dispatch.finished
         self.done, self.total = self.done + dispatch.done, self.total + dispatch.workgroups
 

@@ -41,7 +41,7 @@ class Dispatch:
         self.tally = Tally()
         # The workgroups that have run to their end, batch by batch.
         self.finished: list[Array] = []
-        self._races = RaceDetector(self.program, self.position_of, route.polls) if check_races else None
+        self.races = RaceDetector(route, self.position_of) if check_races else None
         self._scheduler = Scheduler(route, self.tally, skipper)
         self._user_registers = self._set_up(self._kernel_arguments(arguments, shared_bytes))
 
@@ -49,7 +49,7 @@ class Dispatch:
     def batch_size(self) -> int:
         """In workgroups. Those that can wait for each other run as many at once as the GPU has processors."""
         wave_bytes = LANES * (4 * len(self.route.used_registers) + self.program.scratch_bytes)
-        group_bytes = self.waves_per_group * wave_bytes + self.lds_bytes * (LDS_OVERHEAD if self._races else 1)
+        group_bytes = self.waves_per_group * wave_bytes + self.lds_bytes * (LDS_OVERHEAD if self.races else 1)
         size = max(min(BATCH_WAVES // self.waves_per_group, BATCH_BYTES // max(group_bytes, 1)), 1)
         return max(size, self.program.target.processors) if self.route.polls else size
 
@@ -73,9 +73,9 @@ class Dispatch:
     def run(self, workgroups: Array, is_late: Callable[[], bool] = bool) -> None:
         """Runs the workgroups with these numbers to their end, side by side."""
         waves = self._waves(workgroups)
-        if self._races:
-            waves.races = self._races
-            self._races.begin(waves)
+        if self.races:
+            waves.races = self.races
+            self.races.begin(waves)
         try:
             self._scheduler.run(waves, is_late)
         except Fault as fault:

@@ -14,9 +14,10 @@ import numpy as np
 
 from .addressing import Transfer
 from .granules import Granules
+from .idle_reads import RacingReads
 from .memory import Reach, Region
 from .ordering import NO_QUEUE, Ordering
-from .program import Program
+from .routes import Route
 from .waves import Array, Fault, Waves
 
 WRITER, TWIN, READERS, UPDATERS = "writer", "twin", "reader", "updater"
@@ -26,10 +27,13 @@ REMEDY = "If that is intended, give the case check_races=False."
 
 
 class RaceDetector:
-    """Of one launch. `synchronises` says whether its workgroups can hear of each other at all."""
+    """Of one launch. It raises Fault for a race, except for those that it leaves in `racing_reads`."""
 
-    def __init__(self, program: Program, position_of: Callable[[int], object], synchronises: bool) -> None:
-        self.program, self.position_of, self.synchronises = program, position_of, synchronises
+    def __init__(self, route: Route, position_of: Callable[[int], object]) -> None:
+        self.route, self.position_of = route, position_of
+        verbs = np.array([flow.transfer.verb if flow.transfer else "" for flow in route.flows])
+        self._loads, self._stores = verbs == "load", verbs == "store"
+        self.racing_reads = RacingReads()
         self.ordering = Ordering()
         self._shadows: dict[Region, Granules] = {}
 
@@ -97,7 +101,7 @@ class RaceDetector:
         for layer in layers:
             for earlier in access.remembered(layer):
                 if (found := access.unordered(earlier)).size:
-                    raise self._race(access, found[0], earlier[found[0]])
+                    self._report(access, found, earlier[found])
 
     def _check_writer(self, access: "_Access") -> None:
         """A reader may rely on any one of those who wrote the same value."""
@@ -106,7 +110,7 @@ class RaceDetector:
                 twins, crowd = (access.shadow[layer][access.at[found]] for layer in (TWIN, CROWD))
                 found = found[(crowd == 0) & ((twins == 0) | self.ordering.unordered(twins, access.events[found]))]
             if found.size:
-                raise self._race(access, found[0], writers[found[0]])
+                self._report(access, found, writers[found])
 
     def _check_one_instruction(self, access: "_Access", overwritten: Array) -> None:
         """Waves that run a store together may write different values to one place."""
@@ -119,7 +123,7 @@ class RaceDetector:
 
     def _synchronise(self, access: "_Access", acquires: bool, changed: Array | None = None) -> None:
         """A wave that reaches one address meets others there. One that reaches several stands for the whole tensor."""
-        if not self.synchronises:
+        if not self.route.polls:
             return
         reach, events = access.reach, access.events[:: len(access.at) // len(access.reach.offsets)]
         starts = np.flatnonzero(np.diff(events, prepend=0))
@@ -133,6 +137,16 @@ class RaceDetector:
             if is_release:
                 self.ordering.release(event, [place, anywhere])
 
+    def _report(self, access: "_Access", found: Array, earlier: Array) -> None:
+        groups, waves, pcs = (self.ordering.columns[name] for name in ("group", "wave", "pc"))
+        later = access.events[found]
+        reads, writes = (later, earlier) if self._loads[access.waves.pc] else (earlier, later)
+        may_be_idle = self._loads[pcs[reads]] & self._stores[pcs[writes]] & (groups[reads] == groups[writes])
+        if not may_be_idle.all():
+            raise self._race(access, found[may_be_idle.argmin()], earlier[may_be_idle.argmin()])
+        self.racing_reads.first = self.racing_reads.first or self._race(access, found[0], earlier[0])
+        self.racing_reads.add(pcs[reads], waves[reads], waves[writes])
+
     def _race(self, access: "_Access", index: int, earlier: int) -> Fault:
         later, columns, offset = (
             access.events[index],
@@ -142,7 +156,7 @@ class RaceDetector:
         place = f"byte {offset % access.waves.lds.pitch if access.is_lds else offset:,} of {access.reach.region.name}"
         first, second = (
             f"wave {columns['wave'][event]} of workgroup {self.position_of(columns['group'][event])} "
-            f"runs {self.program.describe(columns['pc'][event])}"
+            f"runs {self.route.program.describe(columns['pc'][event])}"
             for event in (earlier, later)
         )
         if columns["group"][earlier] != columns["group"][later]:
@@ -179,7 +193,7 @@ class _Access:
 
     def remembered(self, role: str) -> Iterator[Array]:
         """Each layer of that role that exists so far."""
-        for name, layer in self.shadow.layers.items():
+        for name, layer in list(self.shadow.layers.items()):
             if name == role or (isinstance(name, tuple) and name[0] == role):
                 yield layer[self.at]
 

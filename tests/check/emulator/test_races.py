@@ -122,7 +122,7 @@ def test_a_race_is_found_exactly_when_there_is_one_in_any_order_of_workgroups(bu
     try:
         for batch in np.array_split(order, batches):
             dispatch.run(batch)
+        found = dispatch.races.racing_reads.first
     except Fault as fault:
-        assert has_race(steps) and "race" in str(fault)
-    else:
-        assert not has_race(steps)
+        found = fault
+    assert ("It has a race" in str(found)) == has_race(steps)
