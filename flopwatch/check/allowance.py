@@ -8,9 +8,6 @@ from ..core.floats import coarsest, float_types
 from .noise import Noise
 from .rounding import EIGHTHS, HALVES, Rounding
 
-# How much more noise a whole number gets, so that every value within reach of a boundary crosses it.
-WHOLE_GAIN = 8
-
 
 def noises_for(
     rounding: Rounding, own: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]
@@ -35,7 +32,7 @@ def noises_for(
         short_sums=rounding.short_sums,
         rough_functions=rounding.rough_functions,
         spared=others | own_types,
-        gain=WHOLE_GAIN if is_whole else 1,
+        is_whole=is_whole,
     )
     halves = (values | own_types) & HALVES
     return sure, sure._replace(working=coarsest(halves), spared=others) if halves else None

@@ -6,16 +6,15 @@ import torch
 
 from ..core.floats import MANTISSAS, coarsest, float_types
 from ..suites.tensors import bits_of
-from .spread import RUNS, Spread, wide_type
+from .spread import RUNS, SPREADS, Spread, wide_type
 from .tolerance import ROUNDING, chunk_elements, elements_differ
 
-# An element may be this many times as far off as it ever strayed. If the noise is as large as the kernel's errors, 16
-# runs leave a right element outside about once in 10^11.
-SPREADS = 8
 # The errors of all elements together may be this many times those of a noisy run: in norm, and in their common factor.
 NORMS, SLOPES = 2, 4
 # Fewer elements say nothing about a norm.
 LEAST_FOR_NORM = 64
+# A type without a mantissa, such as that of a block's scale, may not simply be a power of two off.
+MOST_STEP = 0.25
 # In 16-bit arithmetic, one operator of the reference may be several roundings.
 NARROW_STEPS = 3
 # After this many runs, so many elements so far outside their bounds are no chance, unless they are still thinning out.
@@ -30,7 +29,9 @@ class Errors:
         self.got, self.want = got.reshape(-1), want.reshape(-1)
         self.mask = None if mask is None else mask.reshape(-1)
         self.coarsest = coarsest(float_types([got.dtype, want.dtype]) | {fine})
-        self.step = 0.0 if self.is_whole else max(2.0 ** -MANTISSAS[self.coarsest], ROUNDING[MANTISSAS[fine]])
+        self.step = (
+            0.0 if self.is_whole else max(min(2.0 ** -MANTISSAS[self.coarsest], MOST_STEP), ROUNDING[MANTISSAS[fine]])
+        )
         self.floor = 0.0 if self.is_whole else max(map(_underflow, (got, want)))
         size = chunk_elements(got.device)
         found = (self._suspects_in(slice(start, start + size)) for start in range(0, got.numel(), size))
@@ -98,9 +99,8 @@ class Bounds:
     def at(self, where: torch.Tensor, want: torch.Tensor) -> torch.Tensor:
         width = self.spread.widths[self.index][where].to(want.device)
         if self.errors.is_whole:
-            # Whole numbers move in jumps, so their noise is raised beforehand instead.
             return width.double().round().clamp(max=self.most)
-        return self.step * want.abs() + SPREADS * width + self.errors.floor
+        return self.step * want.abs() + width + self.errors.floor
 
     def statistics(self) -> tuple[float, float, float, float]:
         """The slope of the errors and its limit, then their norm and its limit. Each is weighed by its bound."""

@@ -45,11 +45,12 @@ class Noise(NamedTuple):
     rough_functions: bool = False
     # The reference's own rounding to these types is meant for other outputs, and does not count.
     spared: frozenset[str] = frozenset()
-    gain: int = 1
+    # It is for an output of whole numbers.
+    is_whole: bool = False
 
 
 class Opaque(Exception):
-    """The reference computes where no noise reaches."""
+    """The reference computes where no noise reaches, or does not give the same twice."""
 
 
 class RefuseEscapes(torch.overrides.TorchFunctionMode):
@@ -80,7 +81,8 @@ class NoisyArithmetic(TorchDispatchMode):
         """Or else torch imports its compiler, which takes seconds."""
         return False
 
-    def start(self, inputs: Sequence[torch.Tensor], seed: int, sign: int) -> None:
+    def start(self, inputs: Sequence[torch.Tensor], seed: int, gain: int) -> None:
+        """The gain multiplies all noise, and may be negative."""
         if self._has_run and not self._has_products and self.noise.factors:
             # The reference spells its products in some other way.
             self.working = coarsest({self.working, self.noise.factors})
@@ -88,13 +90,15 @@ class NoisyArithmetic(TorchDispatchMode):
         self._given = {tensor.untyped_storage().data_ptr() for tensor in inputs}
         self._random = random.Random(seed)
         normal = torch.randn(PERIOD, generator=torch.Generator().manual_seed(seed), device="cpu", dtype=torch.float32)
-        self._normal = (normal * sign).repeat(2)
+        self._normal = (normal if gain > 0 else -normal).repeat(2)
+        self._gain = abs(gain)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         args, kwargs, role = operators.with_indices_in_range(func, list(args)), kwargs or {}, operators.role_of(func)
-        if any(isinstance(arg, torch.Tensor) and arg.is_complex() for arg in args):
-            raise Opaque
         floats = {at: arg for at, arg in enumerate(args) if _is_float(arg)}
+        is_complex = any(isinstance(arg, torch.Tensor) and arg.is_complex() for arg in args)
+        if is_complex or (floats and func.namespace != "aten"):
+            raise Opaque
         if role is Role.MOVES or not floats or self._is_exact_work(func, role, floats, kwargs):
             return func(*args, **kwargs)
         if role in (Role.SUMS, Role.MULTIPLIES, Role.ATTENDS):
@@ -122,7 +126,8 @@ class NoisyArithmetic(TorchDispatchMode):
             if role not in (Role.SUMS, Role.MULTIPLIES) or not is_plain:
                 return False
         self._has_products |= role is Role.MULTIPLIES
-        limit = 2.0 ** (MANTISSAS[self.working] + 1)
+        factors = self.noise.factors if role is Role.MULTIPLIES else None
+        limit = 2.0 ** (MANTISSAS[factors or self.working] + 1)
         return all(
             _holds(tensor, lambda part: (part == part.round()) & (part.abs() <= limit)) for tensor in floats.values()
         )
@@ -187,13 +192,13 @@ class NoisyArithmetic(TorchDispatchMode):
             noisy = self._scaled(args[at], deviation)
             if underflows and deviation == DEVIATIONS["float16"] and noisy is not args[at]:
                 # Below fp16's normal range its steps stop shrinking, until all of a value is lost.
-                least = torch.finfo(torch.float16).tiny * deviation * self.noise.gain
+                least = torch.finfo(torch.float16).tiny * deviation * self._gain
                 noisy.addcmul_(self._noise_like(noisy, 1.0), args[at].clamp(-least, least))
             args[at] = args[at].copy_(noisy) if at == 0 and operators.writes_first_argument(func) else noisy
         return func(*args, **kwargs)
 
     def _scaled(self, tensor: torch.Tensor, deviation: float) -> torch.Tensor:
-        deviation *= self.noise.gain
+        deviation *= self._gain
         step = 2.0 ** -_mantissa(tensor)
         if tensor.element_size() == 1 or deviation < step / 8:
             return tensor
@@ -207,7 +212,7 @@ class NoisyArithmetic(TorchDispatchMode):
 
     def _shift(self, tensor: torch.Tensor, deviation: float) -> None:
         if tensor.element_size() > 1:
-            tensor.add_(self._noise_like(tensor, deviation * self.noise.gain))
+            tensor.add_(self._noise_like(tensor, deviation * self._gain))
 
     def _noise_like(self, like: torch.Tensor, deviation: float, mean: float = 0.0, least: float = 0.0) -> torch.Tensor:
         """Normal values, laid out as the tensor is. They repeat, since copying is far quicker than drawing."""

@@ -64,6 +64,18 @@ def test_factors_may_be_rounded_only_by_code_that_does_so(narrow):
     assert Judge(inputs, product)(kernel)
 
 
+@pytest.mark.parametrize("bend", [torch.relu, lambda c: c.relu() ** 2, lambda c: (c > 0).float()])
+def test_rounding_may_carry_a_value_past_a_kink_or_a_jump(bend):
+    judge = Judge(normal(1024, 32, count=2), lambda a, b: bend(product(a, b)), [BF16], [BF16])
+    assert judge(lambda a, b: bend(product(a.to(BF16), b.to(BF16)))) is None
+    assert judge(lambda a, b: bend(product(a, b) + 0.5))
+
+
+def test_a_reference_that_changes_from_run_to_run_excuses_nothing():
+    total = torch.zeros(256)
+    assert Judge(normal(256), lambda x: total.add_(x))(lambda x: x * 1.5)
+
+
 def test_tf32_cuts_bits_off_so_its_errors_may_all_lie_on_one_side():
     def cut(x):
         return (x.view(torch.int32) & -(1 << 13)).view(torch.float32)
