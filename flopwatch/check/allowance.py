@@ -12,7 +12,7 @@ from .rounding import EIGHTHS, HALVES, Rounding
 def noises_for(
     rounding: Rounding, own: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]
 ) -> tuple[Noise, Noise | None]:
-    """What the code surely loses on the way to one output; and more, if it may also compute in a 16-bit type.
+    """What the code surely loses on the way to one output; and more, if it may also compute in a narrower type.
 
     `own` is that output of the kernel and of the reference, and `outputs` are all of both.
     """
@@ -34,5 +34,8 @@ def noises_for(
         spared=others | own_types,
         is_whole=is_whole,
     )
-    halves = (values | own_types) & HALVES
-    return sure, sure._replace(working=coarsest(halves), spared=others) if halves else None
+    # A reference may spell a product in operators that are not known as one.
+    narrow = ((values | own_types) & HALVES) | (factors & {"tf32"})
+    if not narrow or (is_whole and not input_types):
+        return sure, None
+    return sure, sure._replace(working=coarsest(narrow), spared=others)

@@ -74,7 +74,7 @@ class NoisyArithmetic(TorchDispatchMode):
         self.working = noise.working
         # By what fraction the products seen so far may all be too small.
         self.drift = 0.0
-        self._has_run = self._has_products = self._rounds_factors = False
+        self._rounds_factors = False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -83,10 +83,6 @@ class NoisyArithmetic(TorchDispatchMode):
 
     def start(self, inputs: Sequence[torch.Tensor], seed: int, gain: int) -> None:
         """The gain multiplies all noise, and may be negative."""
-        if self._has_run and not self._has_products and self.noise.factors:
-            # The reference spells its products in some other way.
-            self.working = coarsest({self.working, self.noise.factors})
-        self._has_run = True
         self._given = {tensor.untyped_storage().data_ptr() for tensor in inputs}
         self._random = random.Random(seed)
         normal = torch.randn(PERIOD, generator=torch.Generator().manual_seed(seed), device="cpu", dtype=torch.float32)
@@ -125,7 +121,6 @@ class NoisyArithmetic(TorchDispatchMode):
             is_plain = self.working == self.fine and not (self.noise.atomics or self.noise.short_sums)
             if role not in (Role.SUMS, Role.MULTIPLIES) or not is_plain:
                 return False
-        self._has_products |= role is Role.MULTIPLIES
         factors = self.noise.factors if role is Role.MULTIPLIES else None
         limit = 2.0 ** (MANTISSAS[factors or self.working] + 1)
         return all(
@@ -151,11 +146,11 @@ class NoisyArithmetic(TorchDispatchMode):
         error = self._sum_deviation(role, operators.terms_of(func, args))
         deviations = dict.fromkeys(floats, error)
         if role is not Role.SUMS:
-            self._has_products = True
             places = operators.factor_places(func) if role is Role.MULTIPLIES else tuple(floats)
             rounded = self._factor_deviations({at: args[at] for at in places if at in floats}, role)
-            # One factor is enough to carry the error of the sum.
-            deviations |= {at: max(rounded[at], error if at == places[0] else 0.0) for at in rounded}
+            # One factor of a plain product is enough to carry the error of its sum.
+            carriers = places[:1] if role is Role.MULTIPLIES else places
+            deviations |= {at: max(rounded[at], error * (at in carriers)) for at in rounded}
             error = max([error, *rounded.values()])
             self.drift = max(self.drift, error * (1 if self.noise.short_sums else DRIFT))
         result = self._call(func, args, kwargs, deviations, underflows=role is not Role.SUMS)

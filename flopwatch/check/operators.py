@@ -38,9 +38,9 @@ _ROLES = {
     Role.STEPS: r"floor|ceil|round|trunc",
     Role.CANCELS: (
         r"(tanh|sigmoid|silu|gelu|mish|softplus|[cs]?elu|log_sigmoid)(_forward|_backward)?"
-        r"|erfc?|expm1|log1p|log[12]?0?|sinh?|cos|a(tan|sin)h|logit|logaddexp2?"
+        r"|erfc?|expm1|log1p|log[12]?0?|sinh?|cos|a(tan|sin)h|logit|logaddexp2?|_log_softmax"
     ),
-    Role.WIDENS: r"_(log_|safe_)?softmax",
+    Role.WIDENS: r"_(safe_)?softmax",
     Role.SUMS: r"(nan|cum)?sum|mean|trace|(index|scatter)_(add|reduce)|embedding_dense_backward|avg_pool\dd",
     Role.MULTIPLIES: r"(add|b|badd|addb)?mm|(add)?mv|v?dot|_addmm_activation|convolution|_(scaled_)?(grouped_)?mm.*",
     Role.ATTENDS: r".*attention.*|convolution_backward|_trilinear",

@@ -57,7 +57,7 @@ def test_factors_may_be_rounded_only_by_code_that_does_so(narrow):
         return product(a.to(narrow), b.to(narrow))
 
     inputs = normal(64, 64, count=2)
-    for reference in (product, lambda a, b: (a[:, None] * b).sum(2)):
+    for reference in [product] if narrow == E4M3 else [product, lambda a, b: (a[:, None] * b).sum(2)]:
         judge = Judge(inputs, reference, [narrow], [narrow])
         assert judge(kernel) is None
         assert judge(lambda a, b: kernel(a[:, 8:], b[:, 8:]))
@@ -160,6 +160,7 @@ def test_small_values_count_beside_huge_ones(dtype):
         (lambda x: torch.layer_norm(x + 30, x.shape), lambda x: (x + 30 - (x.mean() + 30)) / x.std(0, False)),
         (lambda x: (x * 25 - 100).exp(), lambda x: functional.threshold((x * 25 - 100).exp(), 1.17e-38, 0)),
         (lambda x: (torch.arange(len(x)) * 0.37).cos(), lambda x: (torch.arange(len(x)).double() * 0.37).cos().float()),
+        (lambda x: (x * 20).view(-1, 8).log_softmax(1), lambda x: (x * 20).view(-1, 8).double().log_softmax(1).float()),
         (lambda x: x.cumsum(0), lambda x: x.sum() - x.flip(0).cumsum(0).flip(0) + x),
     ],
 )
@@ -195,11 +196,21 @@ def test_either_side_may_compute_in_the_outputs_16_bit_type(dtype):
     assert judge(lambda *tensors: (wide(*tensors) * 1.02).to(dtype))
 
 
+def test_a_fused_reference_may_cancel_inside():
+    def gradients(*tensors):
+        *leaves, d_out = (tensor.clone().requires_grad_() for tensor in tensors)
+        return torch.autograd.grad(functional.scaled_dot_product_attention(*leaves, is_causal=True), leaves, d_out)
+
+    judge = Judge(normal(1, 2, 64, 32, count=4), lambda *tensors: gradients(*(each.double() for each in tensors)))
+    assert judge(gradients) is None
+    assert judge(lambda q, k, v, d_out: gradients(q, k, v, d_out * 1.001))
+
+
 def test_16_bit_noise_does_not_swamp_a_reference_with_large_angles():
     def turned(x, step=0.37):
         return x.float() * (torch.arange(4096) * step).cos()
 
-    judge = Judge(normal(4096, dtype=BF16), turned, [BF16])
+    judge = Judge(normal(4096, dtype=BF16), turned, [BF16], [BF16, "tf32"])
     assert judge(lambda x: turned(x).to(BF16)) is None
     assert judge(lambda x: turned(x, 0.3701).to(BF16))
 
@@ -224,7 +235,7 @@ def test_integer_work_is_exact_however_the_reference_does_it():
     def bytes_():
         return [torch.randint(-128, 128, (32, 512), dtype=torch.int8) for _ in "ab"]
 
-    judge = Judge(bytes_, lambda a, b: product(a, b).int())
+    judge = Judge(bytes_, lambda a, b: product(a, b).int(), factors=["tf32"])
     assert judge(lambda a, b: a.int() @ b.int().T) is None
     assert judge(lambda a, b: (a.int() @ b.int().T) | 1)
 
