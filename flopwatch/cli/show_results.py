@@ -36,7 +36,7 @@ def _as_json(result: Result) -> dict[str, Any]:
     names = (
         *("case", "target", "triton", "config", "status", "reason", "checked", "code_hash", "signals"),
         *("seconds", "tflops", "baseline_tflops", "gb_per_second", "coverage", "native", "tuned", "marks"),
-        *("timing", "baselines", "gpu_seconds", "unknown_instructions"),
+        *("timing", "baselines", "gpu_seconds", "unknown_instructions", "unchecked_configs"),
     )
     fields = {name: getattr(result, name) for name in names} | {"previous": result.vs_last_run}
     return msgspec.to_builtins(fields | {metric.name: metric.of(result) for metric in kept_in("metrics")})

@@ -106,4 +106,5 @@ CASES = [
     Case("bad/race_between_workgroups", vector(17 << 20), shift, lambda x: x.roll(-B.value), small_inputs=vector(1024)),
     gathering("good/page_table", (1 << 18) - 1),
     gathering("bad/page_beyond_the_end", 1 << 18),
+    gathering("bad/page_before_the_start", 62),
 ]

@@ -33,8 +33,8 @@ class CaseCheck:
         assert artifact.problem is not None
         self.case, self.artifact, self.recipe = case, artifact, artifact.problem.recipe
         self.budget, self.variants = Budget(seconds), self.recipe.variants()
-        self.real = CaseInputs(case.inputs, self.budget)
         self.small = CaseInputs(case.small_inputs, self.budget) if case.small_inputs and artifact.small else None
+        self.real = CaseInputs(case.inputs, self.budget, may_approximate=self.small is not None)
         self.coverage = Coverage(case.check_races, len(self.variants))
         self.notes: dict[str, None] = {}
         self._expectations: dict[CaseInputs, Expectation] = {}
@@ -89,6 +89,9 @@ class CaseCheck:
             run = self._values(recipe, self.real, picks, self.coverage.real, survey)
             if run.done == run.total:
                 self.coverage.surveys.pop()
+                return
+        if survey.obstacle:
+            self.notes[f"Not every address of the real launch was checked: {survey.obstacle}."] = None
 
     def _needs_real_values(self, survey: Survey, small: Recipe) -> bool:
         """If they are cheap, or if the real launch does something doubtful that the small one does not."""

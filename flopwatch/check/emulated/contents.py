@@ -15,19 +15,21 @@ from ...build.recorder.absent_gpu import GPU, MetaAsGpu, Relocate
 from ...build.recorder.tape import Tape, Unrecordable
 from ...core.files import MIB
 from ...suites.tensors import seeded_inputs, storage_bytes, tensors_in
+from ..emulator.waves import Undecided
 from .budget import Budget
 from .values import ValueRun
 
 # Inputs up to this size are simply made.
 QUICK_BYTES = 64 * MIB
+TABLE_BYTES = 16 * MIB
 
 
 class CaseInputs:
     """One of a case's two sets of inputs."""
 
-    def __init__(self, make: Callable[[Any], Any], budget: Budget) -> None:
-        self.make, self.budget = make, budget
-        # A storage was made alone, so it has other random values than `fresh` gives.
+    def __init__(self, make: Callable[[Any], Any], budget: Budget, may_approximate: bool = False) -> None:
+        self.make, self.budget, self.may_approximate = make, budget, may_approximate
+        # The tables were made alone, so they have other random values than `fresh` gives.
         self.is_approximate = False
 
     def fresh(self) -> tuple[Any, ...]:
@@ -40,13 +42,26 @@ class CaseInputs:
         return self._taped[2] if self._taped else [len(storage) for storage in self._storages]
 
     def storage(self, number: int) -> torch.Tensor:
-        if not self._taped or sum(self.sizes) <= QUICK_BYTES:
-            return self._storages[number].clone()
-        steps, views, sizes = self._taped
-        self.is_approximate = True
+        if self.may_approximate and sum(self.sizes) > QUICK_BYTES and number in self._tables:
+            self.is_approximate = True
+            return self._tables[number].clone()
+        if self.is_approximate:
+            raise Undecided("its addresses depend on an input that is no small table of integers")
+        self.may_approximate = False
+        return self._storages[number].clone()
+
+    @cached_property
+    def _tables(self) -> dict[int, torch.Tensor]:
+        """The small inputs that hold integers. They are made in one go, so that they agree with each other."""
+        steps, views, sizes = self._taped or ([], [], [])
+        wanted = {
+            number: whole_view(view.storage, size)
+            for number, (view, size) in enumerate(zip(views, sizes, strict=True))
+            if size <= TABLE_BYTES and "float" not in view.dtype
+        }
         with self.budget.paused():
             torch.manual_seed(0)
-            return contents_after(steps, _whole(views[number].storage, sizes[number]), {}, self.budget)
+            return dict(zip(wanted, contents_after(steps, tuple(wanted.values()), {}, self.budget), strict=True))
 
     @cached_property
     def _storages(self) -> list[torch.Tensor]:
@@ -64,21 +79,21 @@ class CaseInputs:
 
 def contents_after(
     steps: Sequence[Step],
-    wanted: View,
+    wanted: tuple[View, ...],
     inputs: Mapping[int, Callable[[], torch.Tensor]],
     budget: Budget,
     written_by: Mapping[int, set[int]] = {},
-) -> torch.Tensor:
-    """Runs the steps that `wanted` depends on. `written_by` gives the storages that the launch at each index writes."""
-    needed, kept = {wanted.storage}, []
+) -> list[torch.Tensor]:
+    """Runs the steps that these views depend on. `written_by` gives the storages that the launch at each index writes."""
+    needed, kept = {view.storage for view in wanted}, []
     for index, step in reversed(list(enumerate(steps))):
         if not needed.isdisjoint(written_by[index] if isinstance(step, Launch) else _written_by(step)):
             kept.append(step)
             needed |= {view.storage for view in views_read_by(step)}
     given = {storage: make() for storage, make in inputs.items() if storage in needed}
-    recipe = Recipe(tuple(_whole(storage, len(data)) for storage, data in given.items()), tuple(kept[::-1]), (wanted,))
+    recipe = Recipe(tuple(whole_view(storage, len(data)) for storage, data in given.items()), tuple(kept[::-1]), wanted)
     run = ValueRun(budget, check_races=False)
-    _, (contents,) = run.run(recipe, lambda: list(given.values()))
+    _, contents = run.run(recipe, lambda: list(given.values()))
     if run.ran_out_of_time:
         raise TimeoutError
     return contents
@@ -97,5 +112,5 @@ def _written_by(step: Step) -> set[int]:
     return {step.storage} if isinstance(step, Allocate) else {view.storage for view in getattr(step, "results", ())}
 
 
-def _whole(storage: int, size: int) -> View:
+def whole_view(storage: int, size: int) -> View:
     return View(storage, "uint8", (size,), (1,))

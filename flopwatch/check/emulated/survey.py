@@ -13,7 +13,7 @@ from ..emulator.footprint import Footprint
 from ..emulator.skipping import LoopSkipper
 from ..emulator.waves import LANES, POISON, Array
 from .budget import Budget
-from .contents import CaseInputs, contents_after, views_read_by
+from .contents import CaseInputs, contents_after, views_read_by, whole_view
 from .launches import Pointer, mapped, route_of, scattered
 from .values import elements_of
 
@@ -156,8 +156,8 @@ class Survey:
 
     def _contents(self, storage: int, index: int) -> Array:
         inputs = {view.storage: partial(self.inputs.storage, number) for number, view in enumerate(self.recipe.inputs)}
-        wanted = View(storage, "uint8", (self._sizes[storage],), (1,))
-        return contents_after(self.recipe.steps[:index], wanted, inputs, self.budget, self._written_by).numpy()
+        wanted = (whole_view(storage, self._sizes[storage]),)
+        return contents_after(self.recipe.steps[:index], wanted, inputs, self.budget, self._written_by)[0].numpy()
 
     def _gap_in(self, view: View) -> str | None:
         if (footprint := self._unfilled.get(view.storage)) is None or not np.prod(view.shape):

@@ -9,13 +9,15 @@ import numpy as np
 from .memory import Reach
 from .operands import TYPES, bits_reader, registers, scalar_reader, scalar_registers
 from .program import CACHE_HINTS, Instruction
-from .waves import LANE_IDS, Array, Queue, Undecided, Unknown, Waves
+from .waves import LANE_IDS, Array, Fault, Queue, Undecided, Unknown, Waves
 
 MEMORY_OPCODE = re.compile(r"(global|flat|buffer|scratch)_|s_load|ds_(?!b?permute|swizzle)")
 CACHE_CONTROL = ("buffer_inv", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_vol")
 WIDTHS = {"byte": 1, "short": 2, "dword": 4, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16}
 # Bits of a buffer's descriptor that change how it is addressed. Triton's stride is only a hint to the cache.
 SWIZZLED, ADDS_LANE_ID = 1 << 31, 1 << 23
+# A buffer instruction drops an offset that is out of range, and Triton masks a lane with 2^31. These are mistakes.
+LEAST_NEGATIVE = 3 << 30
 _MEMORY = re.compile(r"(global|flat|buffer|scratch)_(load_lds|load|store|atomic)_(\w+?)(_d16(?:_hi)?)?")
 _LDS = re.compile(r"ds_(read|write)(2|2st64)?_([biu])(\d+)(_d16(?:_hi)?)?(?:_tr_b(\d+))?")
 _LDS_ATOMIC = re.compile(r"ds_(\w+?)(_rtn)?_([biuf]\d+|bf16)")
@@ -167,6 +169,10 @@ def _buffer(transfer: Transfer, offset: int) -> Addresses:
         room, live = size - shift(waves), waves.active
         if within.max() > room.min() - width:
             live = waves.lanes & (within < room)
+            if (negative := waves.lanes & (within >= LEAST_NEGATIVE)).any():
+                row, lane = np.argwhere(negative)[0]
+                distance = 2**32 - int(np.broadcast_to(within, negative.shape)[row, lane])
+                raise Fault(f"It goes out of bounds: {distance:,} bytes before the start of a buffer", int(row))
             if (live & (within > room - width)).any():
                 raise Undecided("an access lies across the end of its buffer")
         return within + ((low | (high & 0xFFFF) << 32) + shift(waves)), live

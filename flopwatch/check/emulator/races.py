@@ -1,14 +1,6 @@
-"""Finds two accesses to one place, at least one of them a write, that nothing puts in order.
+"""Finds two accesses to one place, at least one of them a write, that nothing puts in order."""
 
-Each granule remembers these events, so that whichever of the two runs second finds the other:
-
-- its last writer, and its twin, who since wrote the value that it already had;
-- who has read it, and who has updated it atomically: in LDS one event for each wave, and in global memory the last,
-  one of another wave and one of another workgroup.
-"""
-
-from collections.abc import Callable, Hashable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -18,11 +10,9 @@ from .idle_reads import RacingReads
 from .memory import Reach, Region
 from .ordering import NO_QUEUE, Ordering
 from .routes import Route
+from .shadow import CROWD, READERS, TWIN, UPDATERS, WRITER, Access
 from .waves import Array, Fault, Waves
 
-WRITER, TWIN, READERS, UPDATERS = "writer", "twin", "reader", "updater"
-# Set where three or more have written one value, and it is no longer known who they were.
-CROWD = "crowd"
 REMEDY = "If that is intended, give the case check_races=False."
 
 
@@ -85,7 +75,7 @@ class RaceDetector:
         self._check(changing, TWIN, READERS)
         changing.join(UPDATERS)
 
-    def _access(self, waves: Waves, reach: Reach, transfer: Transfer) -> "_Access | None":
+    def _access(self, waves: Waves, reach: Reach, transfer: Transfer) -> Access | None:
         """None where nothing is shared, as in scratch memory and the kernel's arguments."""
         is_lds = reach.region is waves.lds.region
         if reach.region not in self._shadows:
@@ -95,15 +85,15 @@ class RaceDetector:
         shadow, events = self._shadows[reach.region], self.ordering.log(transfer.queue if is_lds else NO_QUEUE)
         at, by_lane = shadow.covering(reach.offsets, reach.width), reach.spread(events)
         by_granule = by_lane if len(at) == len(by_lane) else by_lane.repeat(len(at) // len(by_lane))
-        return _Access(self.ordering, waves, reach, shadow, at, by_granule)
+        return Access(self.ordering, waves, reach, shadow, at, by_granule)
 
-    def _check(self, access: "_Access", *layers: str) -> None:
+    def _check(self, access: Access, *layers: str) -> None:
         for layer in layers:
             for earlier in access.remembered(layer):
                 if (found := access.unordered(earlier)).size:
                     self._report(access, found, earlier[found])
 
-    def _check_writer(self, access: "_Access") -> None:
+    def _check_writer(self, access: Access) -> None:
         """A reader may rely on any one of those who wrote the same value."""
         for writers in access.remembered(WRITER):
             if (found := access.unordered(writers)).size:
@@ -112,7 +102,7 @@ class RaceDetector:
             if found.size:
                 self._report(access, found, writers[found])
 
-    def _check_one_instruction(self, access: "_Access", overwritten: Array) -> None:
+    def _check_one_instruction(self, access: Access, overwritten: Array) -> None:
         """Waves that run a store together may write different values to one place."""
         places, slots = np.unique(access.at, return_inverse=True)
         survivors = np.zeros(len(places), np.int32)
@@ -121,7 +111,7 @@ class RaceDetector:
         if (found := np.flatnonzero(overwritten & (winners != 0) & (winners != access.events))).size:
             raise self._race(access, found[0], winners[found[0]])
 
-    def _synchronise(self, access: "_Access", acquires: bool, changed: Array | None = None) -> None:
+    def _synchronise(self, access: Access, acquires: bool, changed: Array | None = None) -> None:
         """A wave that reaches one address meets others there. One that reaches several stands for the whole tensor."""
         if not self.route.polls:
             return
@@ -137,7 +127,7 @@ class RaceDetector:
             if is_release:
                 self.ordering.release(event, [place, anywhere])
 
-    def _report(self, access: "_Access", found: Array, earlier: Array) -> None:
+    def _report(self, access: Access, found: Array, earlier: Array) -> None:
         groups, waves, pcs = (self.ordering.columns[name] for name in ("group", "wave", "pc"))
         later = access.events[found]
         reads, writes = (later, earlier) if self._loads[access.waves.pc] else (earlier, later)
@@ -147,7 +137,7 @@ class RaceDetector:
         self.racing_reads.first = self.racing_reads.first or self._race(access, found[0], earlier[0])
         self.racing_reads.add(pcs[reads], waves[reads], waves[writes])
 
-    def _race(self, access: "_Access", index: int, earlier: int) -> Fault:
+    def _race(self, access: Access, index: int, earlier: int) -> Fault:
         later, columns, offset = (
             access.events[index],
             self.ordering.columns,
@@ -168,61 +158,6 @@ class RaceDetector:
         else:
             lack = "no barrier lies between them"
         return Fault(f"It has a race on {place}: {first}, {second}, and {lack}. {REMEDY}", None)
-
-
-class _Access:
-    """The granules that an access touches, each with the event of the wave that does."""
-
-    def __init__(
-        self, ordering: Ordering, waves: Waves, reach: Reach, shadow: Granules, at: Array, events: Array
-    ) -> None:
-        self.ordering, self.waves, self.reach, self.shadow, self.at, self.events = (
-            ordering,
-            waves,
-            reach,
-            shadow,
-            at,
-            events,
-        )
-        self.is_lds = reach.region is waves.lds.region
-
-    def where(self, chosen: Array) -> "_Access":
-        if chosen.all():
-            return self
-        return _Access(self.ordering, self.waves, self.reach, self.shadow, self.at[chosen], self.events[chosen])
-
-    def remembered(self, role: str) -> Iterator[Array]:
-        """Each layer of that role that exists so far."""
-        for name, layer in list(self.shadow.layers.items()):
-            if name == role or (isinstance(name, tuple) and name[0] == role):
-                yield layer[self.at]
-
-    def unordered(self, earlier: Array) -> Array:
-        """The indices at which these events are not sure to come before this access."""
-        doubts = np.flatnonzero(~self.ordering.settled.take(earlier) if self.is_lds else earlier)
-        return doubts[self.ordering.unordered(earlier[doubts], self.events[doubts])] if doubts.size else doubts
-
-    def join(self, role: str) -> None:
-        """Adds the access to those that its granules remember in that role."""
-        groups, waves = (self.ordering.columns[name] for name in ("group", "wave"))
-        if self.is_lds:
-            # Events, like the running waves, are in the order of the waves' numbers within their workgroups.
-            ours = waves.take(self.events)
-            bounds = ours.searchsorted(np.arange(self.waves.per_group + 1, dtype=ours.dtype)).tolist()
-            for wave, (start, end) in enumerate(pairwise(bounds)):
-                if end > start:
-                    self.shadow[role, wave][self.at[start:end]] = self.events[start:end]
-            return
-        last = self.shadow[role, "last"]
-        before, last[self.at] = last[self.at], self.events
-        after = last[self.at]
-        for displaced in (before, self.events):
-            if (kept := np.flatnonzero((displaced != after) & (displaced != 0))).size:
-                at, theirs, ours = self.at[kept], displaced[kept], after[kept]
-                apart = groups.take(theirs) != groups.take(ours)
-                for name, chosen in (("group", apart), ("wave", ~apart & (waves.take(theirs) != waves.take(ours)))):
-                    if chosen.any():
-                        self.shadow[role, name][at[chosen]] = theirs[chosen]
 
 
 def _one_address_a_wave(waves: Waves, reach: Reach) -> bool:

@@ -19,6 +19,7 @@ def results(cpu, results_of):
         ("capped_grid_before_torch", "[311296] is nan"),
         ("trips_beyond_the_end", "from byte 1,073,741,824 of argument 1, which has 1,073,741,824"),
         ("race_between_workgroups", "no atomic or lock orders the two workgroups"),
+        ("page_before_the_start", "in workgroup (0, 0, 0)"),
         ("page_beyond_the_end", "in workgroup (63, 0, 0)"),
     ],
 )
