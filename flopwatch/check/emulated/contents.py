@@ -84,7 +84,7 @@ def contents_after(
     budget: Budget,
     written_by: Mapping[int, set[int]] = {},
 ) -> list[torch.Tensor]:
-    """Runs the steps that these views depend on. `written_by` gives the storages that the launch at each index writes."""
+    """Runs the steps that these views depend on. `written_by` has the storages that each launch writes, by index."""
     needed, kept = {view.storage for view in wanted}, []
     for index, step in reversed(list(enumerate(steps))):
         if not needed.isdisjoint(written_by[index] if isinstance(step, Launch) else _written_by(step)):
