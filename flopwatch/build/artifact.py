@@ -9,6 +9,7 @@ import msgspec
 from ..case import Case
 from ..core.files import digest_of
 from ..core.schema import Signals, Status
+from .crash import Crash
 from .recipe import Binary, Launch, Recipe
 
 
@@ -67,6 +68,13 @@ class Artifact(msgspec.Struct, frozen=True):
     source_hash: str | None = None
     # By the names that metrics.py declares.
     metrics: dict[str, float] = {}
+    # If the build failed in the compiler.
+    crash: Crash | None = None
+
+    @classmethod
+    def failed(cls, reason: str, crash: Crash | None) -> "Artifact":
+        """A crash has the better reason."""
+        return cls("failed", crash.reason if crash else reason, crash=crash)
 
     @property
     def native(self) -> bool:

@@ -13,6 +13,7 @@ from ..tritons import Triton
 from .artifact import Artifact, CaseInfo
 from .builds import Build, Order
 from .cache import CachedBuilds, Dependencies
+from .crash import crash_in
 
 JOBS = "flopwatch.build.recorder.jobs"
 
@@ -51,7 +52,7 @@ class Builder:
         try:
             return self.pool.call(environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout)
         except WorkerError as error:
-            return Artifact("failed", str(error)), None
+            return Artifact.failed(str(error), crash_in(error.output, error.ending)), None
 
 
 def _why_unsupported(case: CaseInfo, target: Target, triton: Triton) -> str | None:

@@ -37,7 +37,7 @@ def explain(error: BaseException) -> str:
     return shorten("\n".join("".join(traceback.format_exception_only(part)).strip() for part in parts))
 
 
-def shorten(text: str) -> str:
+def shorten(text: str, limit: int = MAX_REASON_CHARS) -> str:
     """Keeps both ends of a long message: compilers put the place first and the complaint last."""
-    half = MAX_REASON_CHARS // 2
-    return text if len(text) <= MAX_REASON_CHARS else f"{text[:half]} [...] {text[-half:]}"
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]} [...] {text[-half:]}"

@@ -23,6 +23,7 @@ from ..recipe import Argument, Binary, Choice, Launch, Scalar, TensorMap, Tuned
 from .absent_gpu import GPU, MetaAsGpu, Properties
 from .arguments import kernel_arguments
 from .compile_clock import CompileClock
+from .crashes import Crashes
 from .source import kernel_source, plain
 from .tape import Tape, Unrecordable
 
@@ -41,14 +42,17 @@ class RecordingDriver:
         self.code: dict[str, Code] = {}
         self.sources: list[Any] = []
         self._compiled: dict[bytes, Any] = {}
-        self._tuning = False
+        # The label of the autotune configuration that is being taped.
+        self._tuning: str | None = None
         self.compile_clock = CompileClock()
+        self.crashes = Crashes(self.target)
 
     def install(self) -> None:
         triton.runtime.driver.set_active(self)
         _wrap(CompiledKernel, "__init__", self._on_compiled)
         for module in (triton, triton.compiler):
             _wrap(module, "compile", self.compile_clock.time)
+            _wrap(module, "compile", self.crashes.compile)
         _wrap(JITFunction, "run", self._on_run)
         _wrap(Autotuner, "run", self._on_autotune)
 
@@ -130,7 +134,8 @@ class RecordingDriver:
         self.sources.append(digest_of(kernel_source(kernel), options))
         self.tensors.in_triton = True
         try:
-            return run(kernel, *args, **kwargs)
+            with self.crashes.launching(kernel.__name__, self._tuning):
+                return run(kernel, *args, **kwargs)
         finally:
             self.tensors.in_triton = False
 
@@ -142,23 +147,26 @@ class RecordingDriver:
             raise Unrecordable("one autotuner wraps another")
         tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
         every, choices, kernels, errors = tuner.configs, [], [], []
-        self._tuning = True
         try:
-            for config in tuner.prune_configs(kwargs):
-                tuner.configs = [config]
+            for config in self.candidates(tuner, kwargs):
+                tuner.configs, self._tuning = [config], label_of(config)
                 try:
                     with self.tape.aside() as steps:
                         kernels.append((config, run(tuner, *args, **kwargs)))
-                    choices.append(Choice(_label(config), tuple(steps)))
+                    choices.append(Choice(label_of(config), tuple(steps)))
                 except (OutOfResources, CompileTimeAssertionFailure, PTXASError) as error:
                     errors.append(error)
         finally:
-            tuner.configs, self._tuning = every, False
+            tuner.configs, self._tuning = every, None
         if not choices:
             raise errors[0]
         self.tape.add(Tuned(tuple(choices)))
         tuner.best_config, kernel = kernels[0]
         return kernel
+
+    def candidates(self, tuner: Any, kwargs: dict[str, Any]) -> list[Any]:
+        """The autotune configurations to tape."""
+        return tuner.prune_configs(kwargs)
 
 
 class _TritonProperties(UserDict[str, Any]):
@@ -191,8 +199,10 @@ def _refuse_timing(*_: Any, **__: Any) -> None:
     raise Unrecordable("it times kernels itself")
 
 
-def _label(config: Any) -> str:
+def label_of(config: Any) -> str:
     settings = {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
+    # Configurations that differ in nothing else must not share a label.
+    settings |= {name: value for name in ("num_ctas", "maxnreg") if (value := getattr(config, name)) not in (1, None)}
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 

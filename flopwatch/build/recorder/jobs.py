@@ -78,7 +78,7 @@ def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tup
         # The machine's fault or a missing file's: either may pass without a change to anything that was read.
         return Artifact("failed", str(error) if isinstance(error, SuiteError) else explain(error)), None
     except Exception as error:
-        return Artifact("failed", _failure(error, target)), watch.dependencies(driver.properties.answers)
+        artifact = Artifact.failed(explain(error), driver.crashes.behind(error))
     return artifact, watch.dependencies(driver.properties.answers)
 
 
@@ -117,12 +117,3 @@ def _problem(case: Case, make_inputs: Callable[[Any], Any], driver: Any, watch: 
         raise TypeError("The launcher must return its output: a tensor, or a tuple of tensors.")
     recipe = Recipe(views, tuple(tape.steps), tuple(map(tape.view, outputs)), dict(driver.properties.answers))
     return Problem(recipe, check_hash, inputs_hash)
-
-
-def _failure(error: Exception, target: Target) -> str:
-    if type(error).__name__ == "OutOfResources" and getattr(error, "name", None) == "shared memory":
-        return (
-            f"The kernel needs {vars(error)['required']} bytes of shared memory, and {target.name} has "
-            f"{target.shared_bytes}. Use smaller tiles or fewer stages."
-        )
-    return explain(error)

@@ -17,7 +17,7 @@ def kernel_source(kernel: Any, seen: set[int] | None = None) -> list[str]:
     texts = [ast.unparse(tree)]
     for node in ast.walk(tree):
         value = _resolve(node, kernel.fn.__globals__)
-        if _is_jitted(value):
+        if is_jitted(value):
             if id(value) not in seen and not value.fn.__module__.startswith("triton."):
                 texts += kernel_source(value, seen)
         elif type(value).__name__ == "constexpr":
@@ -29,7 +29,7 @@ def plain(value: Any) -> str:
     """A compile-time argument as text, without what differs between releases or processes."""
     if type(value).__name__ == "constexpr":
         return plain(value.value)
-    if _is_jitted(value):
+    if is_jitted(value):
         return "\n".join(kernel_source(value))
     if isinstance(value, tuple | list):
         return f"({', '.join(map(plain, value))})"
@@ -39,7 +39,7 @@ def plain(value: Any) -> str:
     return f"{type(value).__name__}{re.findall(r'[0-9]+', str(value))}" if " at 0x" not in str(value) else "object"
 
 
-def _is_jitted(value: Any) -> bool:
+def is_jitted(value: Any) -> bool:
     return any(kind.__name__ in ("JITFunction", "JITCallable") for kind in type(value).__mro__)
 
 

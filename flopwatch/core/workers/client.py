@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, shorten
+from .output import read_output
 
-LAST_WORDS_BYTES = 600
+LAST_WORDS_CHARS = 600
 # Loading torch from a cold disk can take minutes, and is no case's fault.
 START_SECONDS = 600
 # Builds and emulated checks must not wake a GPU that another process is timing.
@@ -22,6 +23,12 @@ HIDDEN_GPUS = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
 
 class WorkerError(Exception):
     """The call raised, crashed or hung. The message is fit to be a result's reason."""
+
+    def __init__(self, reason: str, ending: str = "", output: str = "") -> None:
+        super().__init__(reason)
+        # If the process died or hung: a sentence that says how, and all that the call printed.
+        self.ending = ending
+        self.output = output
 
 
 class Hung(WorkerError):
@@ -78,47 +85,48 @@ class Worker:
         self._warm.clear()
         keep = self._resources.enter_context
         folder = keep(tempfile.TemporaryDirectory(prefix="flopwatch-", ignore_cleanup_errors=True))
-        self._output = Path(folder, "output")
+        self._output = keep(Path(folder, "output").open("a+b")).fileno()  # noqa: SIM115
         self._connection, theirs = Pipe()
         keep(self._connection)
         lifeline, holder = os.pipe()
         self._resources.callback(os.close, holder)
-        with theirs, os.fdopen(lifeline), self._output.open("ab") as output:
+        with theirs, os.fdopen(lifeline):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.server", str(theirs.fileno()), str(lifeline)],
                 env={**os.environ, **self.environment, "TRITON_CACHE_DIR": str(Path(folder, "triton"))},
                 pass_fds=(theirs.fileno(), lifeline),
                 stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
+                stdout=self._output,
+                stderr=self._output,
                 start_new_session=True,
             )
 
     def _request(self, function: str, args: tuple[Any, ...], seconds: float, fork: bool) -> Any:
         assert self._process is not None
-        os.truncate(self._output, 0)
+        os.ftruncate(self._output, 0)
         try:
             self._connection.send((function, args, fork))
             if not self._connection.poll(seconds):
+                ending = f"It hung: no result after {seconds:g} s. If it needs longer, raise --timeout."
+                hung = Hung(ending, ending, read_output(self._output))
                 self.close()
-                raise Hung(f"It hung: no result after {seconds:g} s. If it needs longer, raise --timeout.")
+                raise hung
             kind, value = self._connection.recv()
         except (EOFError, ConnectionError):
-            reason = self._last_words(self._process.wait())
+            death = self._death(self._process.wait())
             self.close()
-            raise WorkerError(reason) from None
+            raise death from None
         if kind == "value":
             return value
         if kind == "usage":
             raise UserError(value)
-        raise WorkerError(self._last_words(value) if kind == "exit" else value)
+        raise self._death(value) if kind == "exit" else WorkerError(value)
 
-    def _last_words(self, status: int) -> str:
+    def _death(self, status: int) -> WorkerError:
         how = f"exited with status {status}" if status >= 0 else f"was killed by {_signal_name(-status)}"
-        with self._output.open("rb") as output:
-            output.seek(max(0, self._output.stat().st_size - LAST_WORDS_BYTES))
-            words = output.read().decode(errors="replace").strip()
-        return shorten(f"It crashed: the process {how}." + (f" Its last output:\n{words}" if words else ""))
+        ending, output = f"It crashed: the process {how}.", read_output(self._output)
+        words = output[-LAST_WORDS_CHARS:].strip()
+        return WorkerError(shorten(ending + (f" Its last output:\n{words}" if words else "")), ending, output)
 
 
 def _signal_name(number: int) -> str:

@@ -1,0 +1,77 @@
+"""Notes which kernel is being compiled, so that a failure can name it."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import triton
+from msgspec.structs import replace
+from triton.compiler.errors import CompilationError
+from triton.runtime.errors import OutOfResources
+
+from ...core.errors import explain
+from ...core.workers.output import captured
+from ...targets import Target
+from ..code import identity
+from ..crash import Crash
+
+
+class Crashes:
+    """An autotuner or a launcher may swallow one error and raise another, so each error has its own crash."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.launches = 0
+        self._current: Crash | None = None
+        self._by_error: dict[BaseException, Crash] = {}
+
+    def behind(self, error: BaseException | None) -> Crash | None:
+        while error is not None and error not in self._by_error:
+            error = error.__cause__
+        return None if error is None else self._by_error[error]
+
+    @contextmanager
+    def launching(self, kernel: str, tuned: str | None) -> Iterator[None]:
+        crash = self._current = Crash(self.launches, kernel, tuned)
+        self.launches += 1
+        try:
+            yield
+        except OutOfResources as error:
+            self._by_error[error] = replace(crash, complaint=self._shortage(error))
+            raise
+        finally:
+            self._current = None
+
+    def compile(self, compile: Callable[..., Any], source: Any, *args: Any, **kwargs: Any) -> Any:
+        crash = self._current or Crash(-1, str(getattr(source, "name", source)))
+        with captured(crash.heading) as output:
+            try:
+                return compile(source, *args, **kwargs)
+            except CompilationError as error:
+                # The front end's message shows the kernel's own line.
+                self._by_error[error] = replace(crash, complaint=explain(error))
+                raise
+            except Exception as error:
+                crash = crash.explained(output() + "".join(traceback.format_exception(error)), explain(error))
+                self._by_error[error] = replace(crash, stages=_finished_stages(error))
+                raise
+
+    def _shortage(self, error: Any) -> str:
+        if error.name != "shared memory":
+            return explain(error)
+        return (
+            f"The kernel needs {error.required} bytes of shared memory, and {self.target.name} has "
+            f"{self.target.shared_bytes}. Use smaller tiles or fewer stages."
+        )
+
+
+def _finished_stages(error: Exception) -> dict[str, str]:
+    """Triton puts each stage in its cache as it goes, but lists the files only in a variable of its own."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    group = next(
+        (f.f_locals.get("metadata_group") for f in frames if f.f_globals is vars(triton.compiler.compiler)), None
+    )
+    paths = map(Path, group.values() if isinstance(group, dict) else ())
+    return identity.stage_digests({path.suffix[1:]: path.read_text(errors="replace") for path in paths})
