@@ -26,6 +26,7 @@ def bisect(
     dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
     markdown: o.MarkdownFile = None,
+    scripts_folder: o.ScriptsFolder = None,
     as_json: o.AsJson = False,
     results: o.IgnoredResults = None,
 ) -> None:
@@ -35,7 +36,8 @@ def bisect(
     from ..report import bisection as report
     from ..report.commands import locating
     from .console import print_json, say
-    from .session import goal_of, open_pipeline
+    from .scripts import Finding, ScriptWriter
+    from .session import goal_of, limits_of, open_pipeline
     from .show_verdicts import write_report
 
     project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
@@ -45,9 +47,17 @@ def bisect(
             done = bisect_bundle(pipeline, bundle, selection, good, bad, goal)
         else:
             done = bisect_tritons(pipeline, project, selection, good, bad, goal)
-    text = report.as_markdown(
-        done, locating(project.settings) + (["--metric", metric] if metric is Figure.SUSTAINED else [])
+        writer = ScriptWriter(project, limits_of(jobs, timeout), pipeline.present, bool(bundle))
+    findings = [
+        Finding(each.judgement, *each.builds, (each.boundary.last_good, each.boundary.suspects[-1]))
+        for each in done.culprits
+        if each.builds
+    ]
+    scripts = writer.write(
+        findings + [Finding(*each, (good, bad)) for each in done.other_faults], markdown, scripts_folder
     )
+    options = locating(project.settings) + (["--metric", metric] if metric is Figure.SUSTAINED else [])
+    text = report.as_markdown(done, options, scripts)
     if as_json:
         print_json(report.as_json(done))
     else:

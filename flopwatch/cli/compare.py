@@ -31,6 +31,7 @@ def compare(
     dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
     markdown: o.MarkdownFile = None,
+    scripts_folder: o.ScriptsFolder = None,
     junit: o.JunitFile = None,
     diff: o.ShowDiff = False,
     as_json: o.AsJson = False,
@@ -39,10 +40,13 @@ def compare(
     """Compare two Tritons side by side, and say why a case changed."""
     from ..compare import pairs as comparing
     from ..compare.requirements import requiring_check
+    from ..compare.verdict import worst_first
     from ..core.text import code, short
     from ..pipeline.project import Project
+    from ..report.scripts.markdown import listed
     from ..report.verdicts import as_markdown
-    from .session import goal_of, open_pipeline
+    from .scripts import Finding, ScriptWriter
+    from .session import goal_of, limits_of, open_pipeline
     from .show_verdicts import show_verdicts, write_reports
 
     project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
@@ -56,9 +60,17 @@ def compare(
         )
         pairs = comparing.paired(before, after, bool(old_config))
         judgements = comparing.compare(pipeline, pairs, goal)
+        writer = ScriptWriter(project, limits_of(jobs, timeout), pipeline.present, bool(bundle))
     judgements = list(map(requiring_check, judgements)) if require_check else judgements
     sides, unsupported = f"Triton {code(short(new))} against {code(short(old))}.", len(pairs) - len(judgements)
-    text = as_markdown(judgements, "The comparison", sides, unsupported=unsupported, whole=diff)
     status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff, unsupported)
+    by_series = {pair[1].series: pair for pair in pairs if pair[1]}
+    findings = [
+        Finding(each, *by_series[each.result.case, each.result.target, each.result.config], (old, new))
+        for each in worst_first(judgements)
+        if each.new
+    ]
+    scripts = listed(writer.write(findings, markdown, scripts_folder))
+    text = as_markdown(judgements, "The comparison", sides, scripts, unsupported, whole=diff)
     write_reports(judgements, text, markdown, junit)
     raise typer.Exit(status)

@@ -146,6 +146,15 @@ RequireCheck = Annotated[
 MarkdownFile = Annotated[
     Path | None, typer.Option("--markdown", "--summary", "--report", metavar="FILE", help="Write a Markdown report.")
 ]
+ScriptsFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--scripts",
+        metavar="DIR",
+        help="Where to write a script that reproduces each wrong or failed case.",
+        show_default="beside the report",
+    ),
+]
 JunitFile = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML.")]
 ShowDiff = Annotated[bool, typer.Option("--diff", help="Print the whole diff of every hot loop that changed.")]
 # Accepted where it does nothing, so that one set of options serves every command of a script.

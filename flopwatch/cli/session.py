@@ -20,13 +20,17 @@ def open_pipeline(
     dask: str | None = None,
     project: Project | None = None,
 ) -> Pipeline:
-    limits = Limits(
+    limits = limits_of(jobs, timeout, check_seconds)
+    executor = DaskExecutor(dask, limits, (project or Project()).settings) if dask else LocalExecutor(limits)
+    return Pipeline(executor, progress)
+
+
+def limits_of(jobs: int | None, timeout: float | None, check_seconds: float | None = None) -> Limits:
+    return Limits(
         jobs,
         _seconds(timeout, "--timeout", Limits.timeout),
         _seconds(check_seconds, "--check-seconds", Limits.check_seconds),
     )
-    executor = DaskExecutor(dask, limits, (project or Project()).settings) if dask else LocalExecutor(limits)
-    return Pipeline(executor, progress)
 
 
 def goal_of(project: Project, metric: Figure, budget: float | None) -> ForVerdict:

@@ -2,16 +2,21 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..compare.bisect.bisection import Bisection, Culprit
-from ..compare.verdict import Verdict, tally
+from ..compare.diff import STAGE_DECIDES
+from ..compare.verdict import Judgement, Verdict, tally
 from ..core.schema import TritonInfo
 from ..core.text import code, code_block, counted, markdown, percent, short
 from ..store.triage import is_web_address
 from .commands import selecting
+from .scripts.markdown import listed, with_text
+from .scripts.writing import Script
 from .verdicts import details, label
 
+FIRST_STAGE = "The first compiler stage whose output differs"
 SYMPTOMS = {
     Verdict.SUSPECT: "compiles to code that is likely slower",
     Verdict.WRONG: "gives wrong results",
@@ -21,7 +26,8 @@ SYMPTOMS = {
 
 def as_json(bisection: Bisection) -> dict[str, Any]:
     steps = [
-        {"last_good": each.boundary.last_good, "first_bad": each.boundary.suspects, **each.judgement.as_json()}
+        {"last_good": each.boundary.last_good, "first_bad": each.boundary.suspects, "tuned": each.tuned}
+        | each.judgement.as_json()
         for each in bisection.culprits
     ]
     return {
@@ -34,8 +40,12 @@ def as_json(bisection: Bisection) -> dict[str, Any]:
     }
 
 
-def as_markdown(bisection: Bisection, options: Sequence[str] = ()) -> str:
-    """`options` are those that a command needs to find the same suite and Tritons."""
+def as_markdown(bisection: Bisection, options: Sequence[str] = (), scripts: Sequence[Script] = ()) -> str:
+    """`options` are those that a command needs to find the same suite and Tritons.
+
+    `scripts` are those of the culprits, if the case is wrong or failed, and then those of other cases.
+    """
+    remaining = iter(scripts)
     good, bad = (code(short(bisection.line.specs[end])) for end in (0, -1))
     if not bisection.culprits:
         advice = " Nothing was timed, and no signal got worse." if bisection.status and not bisection.timed else ""
@@ -50,7 +60,7 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = ()) -> str:
         )
     for culprit in bisection.culprits:
         parts += [f"## At {_place(culprit)} it {_symptom(culprit)}"] * (len(bisection.culprits) > 1)
-        parts += [_commits(bisection, culprit), details(culprit.judgement)]
+        parts += [_commits(bisection, culprit), details(_with_stage(culprit))]
         command = [
             "flopwatch",
             "compare",
@@ -59,8 +69,10 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = ()) -> str:
             *selecting(ends.result),
         ]
         parts += ["To reproduce:", code_block(shlex.join([*command, *options]), "sh")]
+        parts += [with_text(script)] if culprit.builds and (script := next(remaining, None)) else []
     if others := [code(label(each.result)) for each in bisection.ends[1:] if each.is_problem]:
         parts.append(f"Also worse at {bad}, and not bisected: {', '.join(others[:20])}{', ...' * (len(others) > 20)}.")
+    parts += filter(None, [listed(list(remaining))])
     assert ends.new is not None
     machine = ends.new.machine
     how = (
@@ -69,6 +81,17 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = ()) -> str:
     software = markdown(", ".join(f"{name} {version}" for name, version in machine.software.items()))
     parts.append(f"{how}. {counted(bisection.builds, 'build')} of Triton, from {good} to {bad}. With {software}.")
     return "\n\n".join(parts) + "\n"
+
+
+def _with_stage(culprit: Culprit) -> Judgement:
+    """For a case that is wrong or failed, with the stage where any of its kernels first differs."""
+    judgement = culprit.judgement
+    if culprit.builds is None:
+        return judgement
+    causes = [cause for cause in judgement.causes if not cause.startswith(FIRST_STAGE)]
+    if stage := judgement.stage:
+        causes.append(f"{FIRST_STAGE} is {stage}: {STAGE_DECIDES[stage]}.")
+    return replace(judgement, causes=tuple(causes))
 
 
 def _symptom(culprit: Culprit) -> str:

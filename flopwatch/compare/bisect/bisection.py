@@ -14,9 +14,11 @@ from ..goal import ForVerdict
 from ..pairs import compare, paired
 from ..verdict import Judgement, Verdict, worst_first
 from .lines import Line, line_between, line_in_bundle, merged_branch
+from .parting import parting_stage
 from .search import Boundary, find_boundaries
 from .tester import Probe, Tester
 
+FAULTS = (Verdict.WRONG, Verdict.FAILED)
 # Builds the selection under one Triton.
 Builds = Callable[[str, Selection], list[Build]]
 
@@ -27,6 +29,14 @@ class Culprit:
     judgement: Judgement
     # The boundary goes back along the good end's side branch: `last_good` is a fix that the bad end lacks.
     is_missing_fix: bool = False
+    # Those of the last good Triton and the bad one, if the case is wrong or failed.
+    builds: tuple[Build, Build] | None = None
+
+    @property
+    def tuned(self) -> str | None:
+        """The autotune configuration that is wrong or fails."""
+        crash = self.builds and self.builds[1].artifact.crash
+        return crash.tuned if crash else self.judgement.result.tuned
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ class Bisection:
     # How many Tritons were tried, and how many different binaries were timed.
     builds: int = 2
     timed: int = 0
+    # The cases that are newly wrong or failed at the bad end, and were not bisected, with their builds at both ends.
+    other_faults: list[tuple[Judgement, Build, Build]] = field(default_factory=list)
 
     @property
     def first_bad(self) -> list[str]:
@@ -66,8 +78,9 @@ def bisect(
     judgements = worst_first(compare(pipeline, pairs, goal))
     if not (regressed := [judgement for judgement in judgements if _is_regression(judgement)]):
         return Bisection(line, judgements, timed=2 * any(judgement.change is not None for judgement in judgements))
+    by_series = {new.series: (old, new) for old, new in pairs if old and new}
+    (good, bad), *others = (by_series[each.result.case, each.result.target, each.result.config] for each in regressed)
     worst = regressed[0].result
-    good, bad = next((a, b) for a, b in pairs if a and b and b.series == (worst.case, worst.target, worst.config))
     narrowed = replace(selection, patterns=(worst.case,), exact=True, targets=(worst.target,), configs=(bad.config,))
     tester = Tester(pipeline, lambda spec: builds(spec, replace(narrowed, shard=None))[0], goal, good, bad)
     tester.begin(line, regressed[0], scope)
@@ -79,13 +92,19 @@ def bisect(
             boundaries += search([boundary.last_good, *merged, *boundary.suspects]) if merged else [boundary]
         return boundaries
 
-    culprits = [
-        Culprit(boundary, tester.judge(boundary), boundary.last_good in line.side_branch)
-        for boundary in search(line.specs)
-    ]
+    def culprit(boundary: Boundary) -> Culprit:
+        found = Culprit(boundary, tester.judge(boundary), boundary.last_good in line.side_branch)
+        if tester.symptom not in FAULTS:
+            return found
+        sides = tester.built(boundary.last_good), tester.built(boundary.suspects[-1])
+        stage = parting_stage(*sides, found.judgement.result.tuned)
+        return replace(found, judgement=replace(found.judgement, stage=stage), builds=sides)
+
+    culprits = list(map(culprit, search(line.specs)))
     tester.finish()
     ends = regressed + [judgement for judgement in judgements if judgement not in regressed]
-    return Bisection(line, ends, culprits, tester.probes, len(tester.probes), tester.timed)
+    faults = [(each, *pair) for each, pair in zip(regressed[1:], others, strict=True) if each.verdict in FAULTS]
+    return Bisection(line, ends, culprits, tester.probes, len(tester.probes), tester.timed, faults)
 
 
 def _is_regression(judgement: Judgement) -> bool:

@@ -57,6 +57,7 @@ class Tester:
         self.probes = cache.recall(JOURNAL_SECTION, self._journal, dict[str, Probe]) or {}
         if self.probes:
             log.info("Going on with an interrupted bisection, which had tried %d Tritons.", len(self.probes))
+        self._builds = {line.specs[0]: self.good, line.specs[-1]: self.bad}
         self.probes.setdefault(line.specs[0], Probe(self.good.triton, ends.old, 0.0))
         self.probes.setdefault(line.specs[-1], Probe(self.bad.triton, ends.new, ends.change))
         floor = self.goal.floor if self.bad.case.floor is None else self.bad.case.floor
@@ -70,6 +71,11 @@ class Tester:
     def timed(self) -> int:
         results = [probe.side.result for probe in self.probes.values() if probe.side and probe.side.result.timing]
         return len({result.code_hash or result.triton for result in results})
+
+    def built(self, spec: str) -> Build:
+        if spec not in self._builds:
+            self._builds[spec] = self.build(spec)
+        return self._builds[spec]
 
     def test(self, spec: str) -> bool:
         if spec not in self.probes:
@@ -110,7 +116,7 @@ class Tester:
 
     def _probe(self, spec: str) -> Probe:
         try:
-            build = self.build(spec)
+            build = self.built(spec)
         except Unbuildable as error:
             return Probe(skipped=str(error).partition("\n")[0])
         for known in self.probes.values():

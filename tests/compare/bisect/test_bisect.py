@@ -59,6 +59,7 @@ def test_it_finds_where_results_went_wrong(cpu, plant):
     done = repo.bisect(cpu)
     assert done.first_bad == [repo.commits[1]]
     assert "gives wrong results" in report.as_markdown(done)
+    assert report.as_markdown(done).count("The first compiler stage whose output differs is ttir") == 1
 
 
 def test_timed_it_reports_both_steps_times_each_binary_once_and_resumes(gpu, plant, monkeypatch):
