@@ -26,7 +26,7 @@ SHORT_SUM_DEVIATION = 2.0**-14.5
 # Matrix instructions cut bits off, so this many of a product's deviations may be one common factor.
 DRIFT = 3
 # How many roundings in a row a sum may have: in a 16-bit type, and in atomics for a plain sum and for a product.
-NARROW_CHAIN, ATOMIC_CHAIN, ATOMIC_PIECES = 16, 256, 32
+NARROW_CHAIN, ATOMIC_CHAIN, ATOMIC_PIECES = 32, 256, 32
 # A prime, so that the noise repeats in step with no row.
 PERIOD = 65_521
 # So many elements mostly show that a tensor is not exact.
@@ -107,6 +107,12 @@ class NoisyArithmetic(TorchDispatchMode):
         if role is Role.CANCELS:
             rough = {"float16"} if self.noise.rough_functions else set()
             self._shift(result, DEVIATIONS[coarsest({self.working} | rough)])
+        if operators.name_of(func) == "_softmax_backward_data":
+            # Attention's kernels get each row's sum from their output instead, so its errors do not cancel.
+            gradient, probabilities, dim = args[:3]
+            deviation = DEVIATIONS[coarsest({self.working, self.noise.factors or self.working})]
+            row_size = gradient.float().square().mean(dim, keepdim=True).sqrt()
+            result.add_(self._noise_like(row_size, deviation * self._gain) * row_size * probabilities)
         if (own := float_type(result.dtype)) in HALVES - self.noise.spared:
             self._scale_in_place(result, DEVIATIONS[own])
         return result

@@ -206,6 +206,23 @@ def test_a_fused_reference_may_cancel_inside():
     assert judge(lambda q, k, v, d_out: gradients(q, k, v, d_out * 1.001))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, BF16])
+def test_attentions_gradient_may_start_from_the_output_where_autograd_does_not(dtype):
+    def reference(q, k, v, d_out):
+        leaf = q.float().requires_grad_()
+        return torch.autograd.grad((leaf @ k.float().mT).softmax(-1) @ v.float(), leaf, d_out.float())
+
+    def kernel(*tensors):
+        q, k, v, d_out = (each.float() for each in tensors)
+        p = (q @ k.mT).softmax(-1)
+        delta = ((p @ v).to(dtype) * d_out).sum(-1, keepdim=True)
+        return (p * (d_out @ v.mT - delta) @ k).to(dtype)
+
+    judge = Judge(normal(256, 8, 32, dtype=dtype, count=4), reference, *[{dtype} - {torch.float32}] * 2)
+    assert judge(kernel) is None
+    assert judge(lambda q, k, v, d_out: kernel(q, k, v, d_out.roll(1, 0)))
+
+
 def test_16_bit_noise_does_not_swamp_a_reference_with_large_angles():
     def turned(x, step=0.37):
         return x.float() * (torch.arange(4096) * step).cos()
