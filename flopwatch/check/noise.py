@@ -83,7 +83,8 @@ class NoisyArithmetic(TorchDispatchMode):
 
     def start(self, inputs: Sequence[torch.Tensor], seed: int, gain: int) -> None:
         """The gain multiplies all noise, and may be negative."""
-        self._given = {tensor.untyped_storage().data_ptr() for tensor in inputs}
+        self._given = set(map(_address, inputs))
+        self._last_sum = torch.ones((), device="cpu")
         self._random = random.Random(seed)
         normal = torch.randn(PERIOD, generator=torch.Generator().manual_seed(seed), device="cpu", dtype=torch.float32)
         self._normal = (normal if gain > 0 else -normal).repeat(2)
@@ -107,15 +108,32 @@ class NoisyArithmetic(TorchDispatchMode):
         if role is Role.CANCELS:
             rough = {"float16"} if self.noise.rough_functions else set()
             self._shift(result, DEVIATIONS[coarsest({self.working} | rough)])
-        if operators.name_of(func) == "_softmax_backward_data":
-            # Attention's kernels get each row's sum from their output instead, so its errors do not cancel.
-            gradient, probabilities, dim = args[:3]
-            deviation = DEVIATIONS[coarsest({self.working, self.noise.factors or self.working})]
-            row_size = gradient.float().square().mean(dim, keepdim=True).sqrt()
-            result.add_(self._noise_like(row_size, deviation * self._gain) * row_size * probabilities)
+        self._allow_for_attention(operators.name_of(func), args, result)
         if (own := float_type(result.dtype)) in HALVES - self.noise.spared:
             self._scale_in_place(result, DEVIATIONS[own])
         return result
+
+    def _allow_for_attention(self, name: str, args: list[Any], result: torch.Tensor) -> None:
+        """Softmax's gradient takes a row's weighted sum from the row, and a peak's error cancels itself.
+
+        Attention's kernels get that sum from their output instead, with an error that goes with the whole row.
+        """
+        if name == "sum":
+            self._last_sum = result
+        if name == "_softmax_backward_data":
+            rows, weights, dim = args[:3]
+        elif (
+            name == "sub"
+            and all(map(_is_float, args))
+            and args[0].dim()
+            and _address(args[1]) == _address(self._last_sum)
+        ):
+            rows, weights, dim = args[0], 1, -1
+        else:
+            return
+        deviation = DEVIATIONS[coarsest({self.working, self.noise.factors or self.working})]
+        size = rows.float().square().mean(dim, keepdim=True).sqrt()
+        result.add_(self._noise_like(size, deviation * self._gain) * size * weights)
 
     def _is_exact_work(self, func: Any, role: Role, floats: dict[int, torch.Tensor], kwargs: dict[str, Any]) -> bool:
         """Widening, and arithmetic on whole numbers, such as indices and codes."""
@@ -137,7 +155,7 @@ class NoisyArithmetic(TorchDispatchMode):
         """A kernel may group several operands in another way, but has no cause to round a lone one that fits."""
         bits = min(MANTISSAS[self.working], MANTISSAS["float16"])
         if role is Role.PICKS:
-            is_settled = all(t.untyped_storage().data_ptr() in self._given or _fits(t, bits) for t in floats)
+            is_settled = all(_address(t) in self._given or _fits(t, bits) for t in floats)
             return 0.0 if is_settled else DEVIATIONS[self.working]
         may_stay = self.working != self.fine and role is not Role.COMPUTES and len(floats) == 1
         return DEVIATIONS[self.fine if may_stay and _fits(floats[0], bits) else self.working]
@@ -189,6 +207,7 @@ class NoisyArithmetic(TorchDispatchMode):
         return {at: DEVIATIONS[narrow] * (at in rounded or self._rounds_factors) for at in factors}
 
     def _call(self, func: Any, args: list[Any], kwargs: Any, deviations: dict[int, float], underflows: bool) -> Any:
+        args = list(args)
         for at, deviation in deviations.items():
             noisy = self._scaled(args[at], deviation)
             if underflows and deviation == DEVIATIONS["float16"] and noisy is not args[at]:
@@ -232,6 +251,10 @@ class NoisyArithmetic(TorchDispatchMode):
 def _is_float(value: Any) -> bool:
     is_dense = isinstance(value, torch.Tensor) and value.layout == torch.strided
     return is_dense and value.is_floating_point() and value.numel() > 0
+
+
+def _address(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
 
 
 def _mantissa(tensor: torch.Tensor) -> int:

@@ -207,10 +207,14 @@ def test_a_fused_reference_may_cancel_inside():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, BF16])
-def test_attentions_gradient_may_start_from_the_output_where_autograd_does_not(dtype):
-    def reference(q, k, v, d_out):
+def test_attentions_gradient_may_start_from_the_output_where_the_reference_does_not(dtype):
+    def by_autograd(q, k, v, d_out):
         leaf = q.float().requires_grad_()
         return torch.autograd.grad((leaf @ k.float().mT).softmax(-1) @ v.float(), leaf, d_out.float())
+
+    def by_formula(q, k, v, d_out):
+        p, dp = (q.float() @ k.float().mT).softmax(-1), d_out.float() @ v.float().mT
+        return p * (dp - (p * dp).sum(-1)[..., None]) @ k.float()
 
     def kernel(*tensors):
         q, k, v, d_out = (each.float() for each in tensors)
@@ -218,9 +222,10 @@ def test_attentions_gradient_may_start_from_the_output_where_autograd_does_not(d
         delta = ((p @ v).to(dtype) * d_out).sum(-1, keepdim=True)
         return (p * (d_out @ v.mT - delta) @ k).to(dtype)
 
-    judge = Judge(normal(256, 8, 32, dtype=dtype, count=4), reference, *[{dtype} - {torch.float32}] * 2)
-    assert judge(kernel) is None
-    assert judge(lambda q, k, v, d_out: kernel(q, k, v, d_out.roll(1, 0)))
+    for reference in (by_autograd, by_formula):
+        judge = Judge(normal(256, 8, 32, dtype=dtype, count=4), reference, *[{dtype} - {torch.float32}] * 2)
+        assert judge(kernel) is None
+        assert judge(lambda q, k, v, d_out: kernel(q, k, v, d_out * 1.02))
 
 
 def test_16_bit_noise_does_not_swamp_a_reference_with_large_angles():
