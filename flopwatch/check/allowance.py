@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 
 from ..core.floats import coarsest, float_types
-from .noise import Noise
+from .noise import NoiseLevels
 from .rounding import EIGHTHS, HALVES, Rounding
 
 
 def noises_for(
     rounding: Rounding, own: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]
-) -> tuple[Noise, Noise | None]:
+) -> tuple[NoiseLevels, NoiseLevels | None]:
     """What the code surely loses on the way to one output; and more, if it may also compute in a narrower type.
 
     `own` is that output of the kernel and of the reference, and `outputs` are all of both.
@@ -25,7 +25,7 @@ def noises_for(
     values, atomics = rounding.values - others, rounding.atomics - others
     # Any 8-bit factor that the code does not convert was given so, and the reference has merely scaled it.
     factors = rounding.factors - (EIGHTHS - values)
-    sure = Noise(
+    sure = NoiseLevels(
         working=fine,
         factors=coarsest(factors) if factors else None,
         atomics=coarsest(atomics) if atomics else None,

@@ -11,7 +11,7 @@ from ..core.floats import MANTISSAS
 from ..suites.tensors import bits_of, tensors_in
 from .allowance import noises_for
 from .bounds import Bounds, Errors
-from .noise import Noise, Opaque
+from .noise import NoiseLevels, Opaque
 from .own_check import fault_by_own_check
 from .reference import Reference
 from .rounding import Rounding, rounding_of, rounding_of_unknown_code
@@ -36,7 +36,7 @@ class Expectation:
         self._fresh_inputs = fresh_inputs
         self._reference = Reference(case, fresh_inputs)
         self.expected = self._reference.outputs
-        self._spreads: dict[Noise, Spread] = {}
+        self._spreads: dict[NoiseLevels, Spread] = {}
 
     def compare(
         self,
@@ -110,7 +110,7 @@ class Expectation:
         except Opaque:
             return overall_fault()
 
-    def _spread(self, noise: Noise) -> Spread:
+    def _spread(self, noise: NoiseLevels) -> Spread:
         if noise not in self._spreads:
             self._spreads[noise] = Spread(self._reference, noise)
         return self._spreads[noise]

@@ -33,7 +33,7 @@ PERIOD = 65_521
 GLANCE = 1024
 
 
-class Noise(NamedTuple):
+class NoiseLevels(NamedTuple):
     """The errors to allow for. Types are keys of MANTISSAS."""
 
     # Any value may be rounded to this type.
@@ -67,7 +67,7 @@ class RefuseEscapes(torch.overrides.TorchFunctionMode):
 class NoisyArithmetic(TorchDispatchMode):
     """Call `start` before each run. What one run shows of the reference can only raise the noise of the next."""
 
-    def __init__(self, noise: Noise) -> None:
+    def __init__(self, noise: NoiseLevels) -> None:
         super().__init__()
         self.noise = noise
         self.fine = "float64" if noise.working == "float64" else "float32"

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 import torch
 
 from ..suites.tensors import tensors_in
-from .noise import Noise, NoisyArithmetic, Opaque, RefuseEscapes
+from .noise import NoiseLevels, NoisyArithmetic, Opaque, RefuseEscapes
 from .reference import Reference
 from .tolerance import chunk_elements
 
@@ -28,7 +28,7 @@ PROBES = 1 << 16
 class Spread:
     """It grows one run at a time, since a few runs clear most kernels. The lists have an entry for each output."""
 
-    def __init__(self, reference: Reference, noise: Noise) -> None:
+    def __init__(self, reference: Reference, noise: NoiseLevels) -> None:
         self.reference = reference
         self.arithmetic = NoisyArithmetic(noise)
         self.runs = 0
