@@ -1,5 +1,6 @@
 """Every script is run, in a process that can import neither flopwatch nor the suite."""
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -11,7 +12,11 @@ import pytest
 
 from figures import planted
 from flopwatch.build.builder import Builder
-from flopwatch.core.settings import Config
+from flopwatch.cli.scripts import Finding, ScriptWriter
+from flopwatch.compare.verdict import Judgement, Verdict
+from flopwatch.core.settings import Config, Settings
+from flopwatch.pipeline.executors.executor import Limits
+from flopwatch.pipeline.project import Project
 from flopwatch.report.scripts.writing import Subject, make_scripts
 from flopwatch.suites.finding import built_in_suite
 from flopwatch.suites.selection import Selection
@@ -22,7 +27,7 @@ SPECIMENS = Path(__file__).parents[1] / "specimens"
 # Runs each script in a fork, so that torch is imported once, and prints its exit status and what it said.
 RUNNER = """
 import json, os, runpy, sys, tempfile
-import torch
+import torch, triton
 sys.modules["flopwatch"] = None
 {prelude}
 for script in sys.argv[1:]:
@@ -30,7 +35,7 @@ for script in sys.argv[1:]:
         if not os.fork():
             os.dup2(output.fileno(), 1), os.dup2(output.fileno(), 2)
             runpy.run_path(script, run_name="__main__")
-            sys.exit()
+            sys.stdout.flush(), os._exit(0)
         status = os.waitstatus_to_exitcode(os.wait()[1])
         output.seek(0)
         print(json.dumps([status, output.read()]), flush=True)
@@ -38,7 +43,6 @@ for script in sys.argv[1:]:
 # Torch has no GPU here, so the stand-in is given tensors on the host. It needs flopwatch's emulator.
 ON_STAND_IN = """
 del sys.modules["flopwatch"]
-import triton
 from triton.backends.amd.driver import HIPDriver
 driver = HIPDriver()
 driver.get_current_device = driver.get_current_stream = lambda *_: 0
@@ -61,7 +65,7 @@ def scripts_of(cpu, installed, tmp_path):
 
     def make(suite, *names, target="gfx950", configs=(), triton=installed, **fields):
         selection = Selection(SPECIMENS / suite, names, (target,), configs, exact=bool(names))
-        builds = cpu.build(selection, [installed])
+        builds = cpu.build(selection, [triton or installed])
         subjects = [
             Subject(msgspec.structs.replace(result, **fields), build, TARGETS[target], triton, None)
             for build, result in zip(builds, cpu.describe(builds).results, strict=True)
@@ -74,7 +78,7 @@ def scripts_of(cpu, installed, tmp_path):
 
 
 def test_a_crash_is_named_and_its_script_fails_only_under_the_bad_triton(flopwatch, tmp_path):
-    options = ["--suite", SPECIMENS / "crashing.py", "-k", "pass", "-j", 1, "--report", tmp_path / "report.md"]
+    options = ["--suite", SPECIMENS / "crashing.py", "-k", "pass", "--report", tmp_path / "report.md"]
     done = flopwatch("bisect", "--good", "3.5.1", "--bad", "3.6.0", *options, "--json")
     (step,) = done.json["steps"]
     assert (done.status, step["verdict"], step["tuned"]) == (1, "failed", "FORKED=True, num_warps=2, num_stages=3")
@@ -94,9 +98,8 @@ def test_a_crash_is_named_and_its_script_fails_only_under_the_bad_triton(flopwat
 
 def test_scripts_of_other_failures_fail_alike_without_a_gpu(scripts_of):
     scripts = [
-        *scripts_of("crashing.py", "llvm", "front").values(),
+        *scripts_of("crashing.py", "llvm", "front", "shared").values(),
         *scripts_of("crashing.py", "ptxas", target="sm90").values(),
-        *scripts_of("faulty.py", "shared").values(),
     ]
     words = {"llvm": "Cannot select", "front": "power of 2", "ptxas": "'nonsense'", "shared": "bytes of shared memory"}
     for script, (status, output) in zip(scripts, run_alone([each.path for each in scripts], {}), strict=True):
@@ -143,25 +146,28 @@ def test_it_says_why_there_is_no_script(scripts_of, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_wrong_commit_gets_a_script_that_passes_under_its_parent(flopwatch, stand_in, tmp_path):
+def test_no_script_is_made_beside_a_device_or_with_variables_that_only_a_bundle_names(cpu, installed, tmp_path):
+    (build,) = cpu.build(Selection(SPECIMENS / "launchers.py", ("plain",), ("gfx950",)), [installed])
+    foreign = dataclasses.replace(build, config=Config(env={"SET_BY_THE_BUNDLE": 1}))
+    finding = Finding(Judgement(Verdict.WRONG, None, cpu.describe([foreign]).sides[0]), None, foreign, ("a", "b"))
+    writer = ScriptWriter(Project(Settings()), Limits(1), None, from_bundle=True)
+    assert "Give --scripts a folder" in writer.write([finding], Path("/dev/stdout"), None)[0].remark
+    (script,) = writer.write([finding], None, tmp_path)
+    assert script.path is None and "the same configuration base" in script.remark
+
+
+def test_a_wrong_commit_gets_a_script_that_passes_under_its_parent(scripts_of, stand_in, tmp_path):
     (tmp_path / "suite.py").write_text(planted.SUITE)
-    good, bad = planted.plant(tmp_path / "triton", 2, {1: planted.WRONG})
-    options = ["--suite", "suite.py", "--triton-repo", "triton", "--build-command", planted.BUILD_COMMAND, "-j", 1]
-    done = flopwatch("compare", good, bad, *options, "--markdown", "/dev/stdout", "--scripts", "out", cwd=tmp_path)
-    assert done.status == 1 and "`reproduce_gemm_on_gfx950.py` reproduces it" in done.out
-    provider, script = (
-        Provider(str(tmp_path / "triton"), planted.BUILD_COMMAND),
-        tmp_path / "out/reproduce_gemm_on_gfx950.py",
-    )
-    library = {"TRITON_LIBHIP_PATH": next(iter(stand_in.values()))}
-    (passed,), (failed,) = (
-        run_alone([script], provider.get(commit).environment("gfx950") | library, ON_STAND_IN) for commit in (good, bad)
-    )
+    provider = Provider(str(tmp_path / "triton"), planted.BUILD_COMMAND)
+    good, bad = map(provider.get, planted.plant(tmp_path / "triton", 2, {1: planted.WRONG}))
+    path = scripts_of(tmp_path / "suite.py", triton=bad)["gemm"].path
+    (passed,), (failed,) = (run_alone([path], t.environment("gfx950") | stand_in, ON_STAND_IN) for t in (good, bad))
     assert passed[0] == 0, passed
     assert failed[0] == 1 and "elements are wrong" in failed[1]
 
 
-def test_a_report_to_a_pipe_asks_for_a_folder(flopwatch):
-    options = ["--suite", SPECIMENS / "crashing.py", "-k", "front", "--markdown", "/dev/stdout"]
+def test_a_report_to_a_pipe_names_scripts_in_the_folder_given(flopwatch, tmp_path):
+    options = ["--suite", SPECIMENS / "crashing.py", "-k", "front", "--markdown", "/dev/stdout", "--scripts", tmp_path]
     done = flopwatch("compare", "installed", "installed", *options)
-    assert done.status == 1 and "There is no script" in done.out and "Give --scripts a folder" in done.err
+    assert done.status == 1 and "`reproduce_front_on_gfx950.py` reproduces it" in done.out
+    assert [path.name for path in tmp_path.iterdir()] == ["reproduce_front_on_gfx950.py"]

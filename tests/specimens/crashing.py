@@ -7,6 +7,8 @@ import torch
 import triton
 import triton.language as tl
 from launchers import plain, reference, vectors
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
 
 from flopwatch import Case
 
@@ -63,7 +65,20 @@ def breaking(how):
     return launch
 
 
+@gluon.jit
+def greedy(x):
+    layout: gl.constexpr = gl.BlockedLayout([1], [64], [4], [0])
+    slots = gl.allocate_shared_memory(gl.float32, [256, 256], gl.SwizzledSharedLayout(1, 1, 1, [0]))
+    gl.store(x + gl.arange(0, 256, layout), slots.index(gl.program_id(0)).load(layout))
+
+
+def too_much_shared_memory(x, y):
+    greedy[(1,)](x)
+    return x
+
+
 CASES = [
+    Case("shared", vectors, too_much_shared_memory, reference),
     Case("pass", vectors, picking, lambda x, y: reference(x, y)[:64]),
     *(Case(how, vectors, breaking(how), reference) for how in ("llvm", "ptxas", "front", "segfault")),
 ]

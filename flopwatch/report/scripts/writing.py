@@ -71,7 +71,9 @@ def _saved(script: Script, path: Path) -> Script:
     try:
         write_atomically(path, script.text.encode())
     except OSError as error:
-        return without_script(script.result, f"{path} cannot be written ({error.strerror}). Give --scripts a folder")
+        return without_script(
+            script.result, f"{path} cannot be written ({error.strerror}). Choose a folder with --scripts"
+        )
     return Script(script.result, script.remark, script.text, path)
 
 
@@ -102,8 +104,8 @@ def _obstacle(subject: Subject) -> str | None:
     if build.config.plugins:
         return f"the configuration {build.config.name} needs plugins"
     if subject.triton is None:
-        needed = f"Triton {short(build.triton.name)} installed, and the configuration {build.config.name} as it was"
-        return f"a bundle holds no source, and finding that takes {needed}. Run without --bundle"
+        needed = f"Triton {short(build.triton.name)} to be installed, and the same configuration {build.config.name}"
+        return f"a bundle holds no source, and taking it from the suite needs {needed}. Run without --bundle"
     return None
 
 
