@@ -10,8 +10,11 @@ from .waves import Array, Queue, Waves
 
 # Stands for the queue of an access to global memory, which a barrier orders with no wait.
 NO_QUEUE = len(Queue)
-# An event is one wave's part in one access. `row` is that wave's number in its batch.
-EVENT = np.dtype([("group", "i4"), ("wave", "i1"), ("queue", "i1"), ("row", "i4"), ("pc", "i4"), ("ticket", "i4")])
+# An event is one wave's part in one access. `row` is that wave's number in its batch, and `phase` its barriers so far.
+EVENT: dict[str, type] = {
+    **dict.fromkeys(("group", "row", "pc", "phase", "ticket"), np.int32),
+    **dict.fromkeys(("wave", "queue"), np.int8),
+}
 
 # How many releases at each place a wave has seen, first hand or not.
 Knowledge = dict[Hashable, int]
@@ -31,7 +34,7 @@ class Ordering:
 
     def __init__(self) -> None:
         self._count = 1
-        self.columns = {name: np.zeros(1024, EVENT[name]) for name in EVENT.names or ()}
+        self.columns = {name: np.zeros(1024, dtype) for name, dtype in EVENT.items()}
         # Whether each event is before all that its workgroup does from now on.
         self.settled = np.arange(1024) == 0
         self._releases: dict[int, list[_Release]] = defaultdict(list)
@@ -51,9 +54,10 @@ class Ordering:
         if self._count > len(self.settled):
             self.columns = {name: _grown(column, 2 * self._count) for name, column in self.columns.items()}
             self.settled = _grown(self.settled, 2 * self._count)
-        tickets = self._barriers[waves.rows] if queue == NO_QUEUE else waves.issued[queue, waves.rows]
+        phases = self._barriers[waves.rows]
+        tickets = phases if queue == NO_QUEUE else waves.issued[queue, waves.rows]
         wave, place = np.divmod(waves.numbers, len(waves.groups))
-        values = (waves.groups[place], wave, queue, waves.numbers, waves.pc, tickets)
+        values = (waves.groups[place], waves.numbers, waves.pc, phases, tickets, wave, queue)
         for column, value in zip(self.columns.values(), values, strict=True):
             column[start : self._count] = value
         return np.arange(start, self._count, dtype=np.int32)
@@ -73,14 +77,17 @@ class Ordering:
 
     def unordered(self, earlier: Array, later: Array) -> Array:
         """Pair by pair. The later events are the running waves' newest."""
-        groups, rows, queues, tickets = (self.columns[name] for name in ("group", "row", "queue", "ticket"))
+        groups, rows, _, phases, tickets, _, queues = self.columns.values()
         together, row = groups[earlier] == groups[later], rows[later]
         # A wave's accesses keep their order, except that a copy to LDS is overtaken by all but other copies.
         in_flight = (queues[earlier] == Queue.VECTOR) & (queues[later] != Queue.VECTOR)
         if in_flight.any():
             self._waves.catch_up()
             in_flight &= tickets[earlier] > self._waves.retired[Queue.VECTOR, row]
-        found = (earlier != 0) & ~(together & (self.settled[earlier] | ((rows[earlier] == row) & ~in_flight)))
+        # LDS does the reads and writes of all waves in the order of their issue, as LLVM assumes. Copies bypass that.
+        in_line = (queues[earlier] == Queue.LDS) & (queues[later] == Queue.LDS) & (phases[earlier] < phases[later])
+        ordered = self.settled[earlier] | in_line | ((rows[earlier] == row) & ~in_flight)
+        found = (earlier != 0) & ~(together & ordered)
         if self._known and (doubts := np.flatnonzero(found & (queues[earlier] == NO_QUEUE))).size:
             pairs, places = np.unique(earlier[doubts].astype(np.int64) << 32 | row[doubts], return_inverse=True)
             found[doubts] = np.array([not self._has_seen(*divmod(pair, 1 << 32)) for pair in pairs.tolist()])[places]
@@ -100,7 +107,7 @@ class Ordering:
             self._carried[place] = _merged([self._carried[place], self._known.get(row, {}), {place: number}])
 
     def _has_seen(self, event: int, row: int) -> bool:
-        group, wave, barriers = (self.columns[name][event] for name in ("group", "wave", "ticket"))
+        group, wave, barriers = (self.columns[name][event] for name in ("group", "wave", "phase"))
         known = self._known.get(row, {})
         return any(
             known.get(release.place, 0) >= release.number

@@ -153,8 +153,8 @@ class RaceDetector:
             lack = "no atomic or lock orders the two workgroups"
         elif columns["wave"][earlier] == columns["wave"][later]:
             lack = "no wait for the first lies between them"
-        elif access.is_lds:
-            lack = "the first is not waited for before a barrier that lies between them"
+        elif columns["phase"][earlier] < columns["phase"][later]:
+            lack = "the first is not waited for before the barrier that lies between them"
         else:
             lack = "no barrier lies between them"
         return Fault(f"It has a race on {place}: {first}, {second}, and {lack}. {REMEDY}", None)

@@ -99,7 +99,7 @@ def assembly(steps):
     lines = [PROLOGUE]
     for number, step in enumerate(steps):
         if step is BARRIER:
-            lines += ["s_waitcnt lgkmcnt(0)", "s_barrier"]
+            lines.append("s_barrier")
         else:
             space, writes, wave, cell = step
             lines += [f"s_cmp_lg_u32 s6, {wave}", f"s_cbranch_scc1 after{number}", f"v_mov_b32_e32 v2, {number + 1}"]
