@@ -80,6 +80,12 @@ def _copy_v(slot, V, tile):
 
 
 @gluon.jit
+def _land_reads():
+    """The other waves refill a slot one barrier after these read it. Triton 3.8.0 leaves the reads in flight."""
+    gl.inline_asm_elementwise("s_waitcnt lgkmcnt(0)", "=s", [], gl.int32, is_pure=False, pack=1)
+
+
+@gluon.jit
 def _scaled_queries(Q, rows_left):
     row, d = _indices(QUERIES, HEAD_DIM, COALESCED)
     q = gl.amd.cdna4.buffer_load(Q, row * HEAD_DIM + d, mask=row < rows_left)
@@ -151,6 +157,7 @@ def fmha(
             with warp_pipeline_stage("fetch_v", priority=1):
                 v = async_copy.load_shared_relaxed(v_slots.index(slot), V_OPERAND)
                 _copy_k(k_slots.index(1 - slot), K, pair + slot + 3)
+                _land_reads()
             with warp_pipeline_stage("output", priority=0):
                 acc = mfma(p, v, acc)
                 pending, top, fade = begin(scores, top)
