@@ -42,11 +42,11 @@ _ROLES = {
     ),
     Role.WIDENS: r"_(safe_)?softmax",
     Role.SUMS: r"(nan|cum)?sum|mean|trace|(index|scatter)_(add|reduce)|embedding_dense_backward|avg_pool\dd",
-    Role.MULTIPLIES: r"(add|b|badd|addb)?mm|(add)?mv|v?dot|_addmm_activation|convolution|_(scaled_)?(grouped_)?mm.*",
+    Role.MULTIPLIES: r"(add|b|baddb|addb)?mm|(add)?mv|v?dot|_addmm_activation|convolution|_(scaled_)?(grouped_)?mm.*",
     Role.ATTENDS: r".*attention.*|convolution_backward|_trilinear",
 }
 # These take fp32 wherever they take a narrower type.
-_TAKES_FP32 = re.compile(r"((add|b|badd|addb)?mm|(add)?mv|dot|convolution|(cum)?sum|mean)\.(default|dim|dim_IntList)")
+_TAKES_FP32 = re.compile(r"((add|b|baddb|addb)?mm|(add)?mv|dot|convolution|(cum)?sum|mean)\.(default|dim|dim_IntList)")
 
 
 def name_of(operator: Any) -> str:

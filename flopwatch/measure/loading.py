@@ -7,6 +7,7 @@ from pathlib import Path
 from ..build.replay import Replay
 from ..case import Case
 from ..check.expectation import Expectation
+from ..suites.isolation import activate
 from ..suites.loading import load_cases, load_cases_anyhow
 from ..suites.tensors import seeded_inputs
 from .bench import Bench, Function, Rotation
@@ -31,6 +32,7 @@ def function(workload: Workload, picks: tuple[int, ...]) -> Function:
 
 
 def case_of(workload: Workload) -> Case:
+    activate(workload.suite)
     for plugin in workload.plugins:
         _install_plugin(plugin)
     cases = (load_cases if workload.native else load_cases_anyhow)(workload.suite)

@@ -56,7 +56,7 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         native=artifact.native,
         unknown_instructions=artifact.unknown_instructions,
         metrics=artifact.metrics,
-        tuned=artifact.problem.recipe.label(picks) if artifact.problem else None,
+        tuned=artifact.problem.recipe.label(picks) if artifact.problem else getattr(artifact.crash, "tuned", None),
     )
     if (launch := artifact.main_launch(picks)) is None:
         return result

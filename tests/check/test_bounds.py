@@ -103,10 +103,20 @@ def test_integer_codes_get_the_bounds_of_the_values_that_they_stand_for():
     assert judge(lambda a, b: product(decoded(a) - 0.176, decoded(b)))
 
 
-@pytest.mark.parametrize("dtype", [F16, BF16])
-def test_attention_may_round_its_queries_and_probabilities(dtype):
+PRODUCTS = {
+    "matmul": lambda a, b: a @ b.T,
+    "linear": functional.linear,
+    "einsum": lambda a, b: torch.einsum("md,nd->mn", a, b),
+    "addmm": lambda a, b: torch.addmm(torch.zeros(()), a, b.T),
+    "baddbmm": lambda a, b: torch.baddbmm(torch.zeros(()), a[None], b.T[None])[0],
+    "addbmm": lambda a, b: torch.addbmm(torch.zeros(()), a[None], b.T[None]),
+}
+
+
+@pytest.mark.parametrize(("dtype", "spelling"), [(F16, "matmul"), *((BF16, name) for name in PRODUCTS)])
+def test_attention_may_round_its_queries_and_probabilities(dtype, spelling):
     def reference(q, k, v):
-        scores = product(q, k) * 0.125**1.1
+        scores = PRODUCTS[spelling](q.float(), k.float()) * 0.125**1.1
         return scores.softmax(1) @ v.float(), scores.logsumexp(1)
 
     def kernel(q, k, v, factor=1.0, keys=512):

@@ -1,6 +1,7 @@
 """Cases for a small budget, and for the choices among autotune configurations."""
 
 import time
+from dataclasses import replace
 
 import torch
 import triton
@@ -54,7 +55,12 @@ def slow_reference(x):
     return 2 * x
 
 
+def all_doubled_or_all_tripled(outputs, expected, inputs):
+    return any(torch.equal(outputs[0], factor * inputs[0]) for factor in (2, 3))
+
+
 CASES = [
+    replace(case("own_check", 2048, trips=96, BLOCK=B, FACTOR=3), check=all_doubled_or_all_tripled),
     case("sampled", 2048, trips=96, BLOCK=B),
     case("last_is_wrong", 2048, spoiled=2047, trips=96, BLOCK=B),
     case("half_of_zeros", 4096, trips=96, share=2, make=torch.zeros_like, BLOCK=B),

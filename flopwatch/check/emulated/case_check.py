@@ -138,6 +138,12 @@ class CaseCheck:
             if made not in self._expectations:
                 self._expectations[made] = Expectation(self.case, made.fresh, is_small=made is self.small)
             fault, note = self._expectations[made].compare(outputs, inputs, self.artifact, picks, masks)
+        if fault and masks and self.case.check:
+            # The reference stood in for the rest of the output, and may have broken its ties the other way.
+            runs.pop()
+            if run.ran_out_of_time:
+                raise Undecided("its check= refuses a part of the output, but needs it all. Raise --check-seconds")
+            return self._values(recipe, made, picks, runs)
         if fault:
             raise Fault(fault)
         self.notes |= dict.fromkeys(filter(None, [note, CUT_SHORT * run.ran_out_of_time]))

@@ -25,6 +25,10 @@ def test_with_little_time_values_are_sampled_and_the_sample_has_the_edges_and_wh
     )
 
 
+def test_a_check_of_its_own_is_not_believed_on_a_sample(check):
+    assert (check("own_check", 6).status, check("own_check").checked) == ("ok", "emulator")
+
+
 def test_a_time_out_keeps_what_was_found(check):
     found = check("wrong_then_stuck", 2)
     assert found.status == "wrong"
