@@ -5,13 +5,12 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
-import psutil
 import typer
 
 from flopwatch.core import cache
-from flopwatch.core.files import GIB
+
+from .usage import usage_of_children
 
 FLOPWATCH = [sys.executable, "-m", "flopwatch"]
 
@@ -19,13 +18,9 @@ FLOPWATCH = [sys.executable, "-m", "flopwatch"]
 def main() -> None:
     for section in ("builds", "checks"):
         shutil.rmtree(cache.root() / section, ignore_errors=True)
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen(["make", "run"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as make:
-        while make.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(child.memory_info().rss for child in make.children(recursive=True)))
-            time.sleep(0.1)
-    print(f"make run: status {make.returncode}, {time.perf_counter() - start:.0f} s, {peak / GIB:.1f} GiB in all")
+    with usage_of_children() as usage:
+        make = subprocess.run(["make", "run"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    print(f"make run: status {make.returncode} in {usage}")
 
     again = subprocess.run(
         [*FLOPWATCH, "build", "-k", "v4_tuned/fp", "--triton", "3.9.0"], capture_output=True, text=True
