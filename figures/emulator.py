@@ -1,4 +1,4 @@
-"""What it costs to check the built-in suite for both AMD targets, and a large elementwise kernel, with nothing cached."""
+"""What it costs to check the built-in suite for both AMD targets, and a large elementwise kernel."""
 
 import shutil
 import statistics
