@@ -31,9 +31,9 @@ LADDER = "gemm/intra_wave/a16w16"
 # Each file, and a part of the name of the case that runs it.
 FILES = {
     "gemm/portable/tiled.py": "v3_grouped/fp16/4096",
-    **{f"{LADDER}/{name}.py": name for name in ("v0_naive", "v1_buffer_load", "v2_async_copy", "v3_lds")},
-    **{f"{LADDER}/{name}.py": name for name in ("v4_global_prefetch", "v5_local_prefetch", "v6_loop_unroll")},
-    **{f"{LADDER}/{name}.py": name for name in ("v7_sliceN", "v8_sliceMN")},
+    **{f"{LADDER}/{name}.py": f"{name}/fp16/512x512x208" for name in ("v0_naive", "v1_buffer_load", "v2_async_copy")},
+    **{f"{LADDER}/{name}.py": name for name in ("v3_lds", "v4_global_prefetch", "v5_local_prefetch")},
+    **{f"{LADDER}/{name}.py": name for name in ("v6_loop_unroll", "v7_sliceN", "v8_sliceMN")},
     **{f"gemm/tiles/{name}.py": "v9_beyond_hotloop/fp16/4096x4096x8192" for name in ("launch", "streams", "product")},
     "gemm/inter_wave/a16w16.py": "inter_wave/a16w16/fp16/4096x4096x8192",
     "gemm/inter_wave/a4w4/v1_combineBsc.py": "v2_mfma32x32x64/mxfp4/4096x4096x32768",
@@ -44,10 +44,22 @@ FILES = {
     "attention/gqa.py": "gqa/fp16/b2_h32_g4_s4096_d128_causal",
     "attention/decode.py": "decode",
     "attention/backward.py": "backward/fp16/b2_h32_s2048_d128_causal",
-    "attention/fmha/pipeline.py": "fmha_v3",
+    "attention/fmha/pipeline.py": "fmha_v3/bf16/b2_h2_s640",
     "rows/layernorm.py": "layernorm",
     "rows/rope.py": "rope",
 }
+# At the built-in shapes, these kernels' masks hide nothing.
+RAGGED_CASES = """
+from flopwatch import lazy
+from .attention import problem as attention
+from .gemm import problem as gemm
+
+for name in ("v0_naive", "v1_buffer_load", "v2_async_copy"):
+    launch, shape = lazy(f".gemm.intra_wave.a16w16.{name}:matmul"), gemm.Shape(512, 512, 208)
+    CASES.append(gemm.gemm_case(f"intra_wave/a16w16/{name}", "fp16", shape, launch, targets=("gfx950",)))
+launch, shape = lazy(".attention.fmha.v3:attention"), attention.Shape(2, 2, 640, 128)
+CASES.append(attention.attention_case("fmha_v3", "bf16", shape, launch, small=shape, lse=True, targets=("gfx950",)))
+"""
 
 
 class Mutant(NamedTuple):
@@ -87,7 +99,9 @@ def main(triton: str = RELEASES[-1], jobs: int = 2, only: str = "") -> None:
 
 
 def _mutants(executor: LocalExecutor, spec: str, folder: Path) -> Iterator[Mutant]:
-    suite, triton, seen = built_in_suite(), Provider().get(spec), set()
+    suite, triton, seen = _copy(built_in_suite(), folder), Provider().get(spec), set()
+    with (suite / "__init__.py").open("a") as cases_file:
+        cases_file.write(RAGGED_CASES)
     cases = executor.cases(suite, TARGETS["gfx950"], triton)
     for file, pattern in FILES.items():
         case = next(
@@ -109,10 +123,15 @@ def _mutants(executor: LocalExecutor, spec: str, folder: Path) -> Iterator[Mutan
 
 
 def _from_source(executor: LocalExecutor, order: Order, file: str, mutation: Mutation, folder: Path) -> Build:
-    copy = Path(tempfile.mkdtemp(dir=folder), "kernels")
-    shutil.copytree(order.suite, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    copy = _copy(order.suite, folder)
     (copy / file).write_text(mutation.source)
     return executor.build(order._replace(suite=copy))
+
+
+def _copy(suite: Path, folder: Path) -> Path:
+    copy = Path(tempfile.mkdtemp(dir=folder), "kernels")
+    shutil.copytree(suite, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    return copy
 
 
 def _without_barriers(build: Build, kept: int) -> Build:
