@@ -10,7 +10,7 @@ ELEMENTS, BLOCK = 2**23, tl.constexpr(1024)
 
 
 @triton.jit
-def gate(x, y, out, count):
+def gate(x: tl.tensor, y: tl.tensor, out: tl.tensor, count: tl.tensor) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = at < count
     tl.store(out + at, tl.sigmoid(tl.load(x + at, inside)) * tl.load(y + at, inside), inside)

@@ -34,7 +34,7 @@ class Ordering:
 
     def __init__(self) -> None:
         self._count = 1
-        self.columns = {name: np.zeros(1024, dtype) for name, dtype in EVENT.items()}
+        self.columns: dict[str, Array] = {name: np.zeros(1024, dtype) for name, dtype in EVENT.items()}
         # Whether each event is before all that its workgroup does from now on.
         self.settled = np.arange(1024) == 0
         self._releases: dict[int, list[_Release]] = defaultdict(list)
