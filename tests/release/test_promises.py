@@ -4,12 +4,14 @@ import gzip
 import json
 import shutil
 import tomllib
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
 import msgspec
 import pytest
 
+from flopwatch.core import cache
 from flopwatch.core.settings import load_settings
 from flopwatch.history import load_history
 from flopwatch.history.changes import analyse
@@ -28,6 +30,8 @@ def release(request):
 @pytest.fixture(scope="module")
 def answers(release, flopwatch, stand_in, tmp_path_factory):
     project = shutil.copytree(release.folder, tmp_path_factory.mktemp("release") / "project")
+    # The stand-in looks in the cache for the assembly that goes with each binary.
+    cache.put_blob(zipfile.Path(project / "builds.zip", "manifest.json").read_bytes())
     return interface.json_answers(flopwatch, project, release.commits, stand_in)
 
 
