@@ -72,7 +72,13 @@ def json_answers(run, project, commits, stand_in):
         "cache": ["cache"],
         "cache prune": ["cache", "prune", "--older-than", "36500"],
     }
-    return {name: run(*words, "--json", cwd=project, env=stand_in).json for name, words in commands.items()}
+    answers = {}
+    for name, words in commands.items():
+        if name == "run":
+            # Only a run made here leaves binaries in the cache, for the next one to time as `previous`.
+            run("run", *bundle, "--triton", good, cwd=project, env=stand_in)
+        answers[name] = run(*words, "--json", cwd=project, env=stand_in).json
+    return answers
 
 
 def fields(value, path):
