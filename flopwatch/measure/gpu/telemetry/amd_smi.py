@@ -4,13 +4,17 @@ import importlib
 
 from .sensors import POWER, Telemetry, attempt, number
 
-AMD_COUNTERS = {
-    "acc_ppt_pwr": POWER,
-    "acc_socket_thrm": "thermal",
-    "acc_hbm_thrm": "thermal",
-    "acc_vr_thrm": "thermal",
-    "acc_prochot_thrm": "hardware",
+POWER_RESIDENCY = "ppt_residency_acc"
+# Each counts the ticks for which one limit has held the clock down.
+RESIDENCIES = {
+    POWER_RESIDENCY: POWER,
+    "socket_thm_residency_acc": "thermal",
+    "hbm_thm_residency_acc": "thermal",
+    "vr_thm_residency_acc": "thermal",
+    "prochot_residency_acc": "hardware",
 }
+# The driver's counters have 32 bits, and amdsmi knows only 64 set bits as a counter that was not filled in.
+NOT_FILLED = 0xFFFFFFFF
 
 
 class AmdSmi(Telemetry):
@@ -20,7 +24,7 @@ class AmdSmi(Telemetry):
         self.api = importlib.import_module("amdsmi")
         self.api.amdsmi_init()
         self.gpu = self.api.amdsmi_get_processor_handle_from_bdf(address)
-        self._violations: dict[str, int] = {}
+        self._residencies = self._read_residencies()
 
     def clock_mhz(self) -> float | None:
         return number(lambda: self.api.amdsmi_get_clock_info(self.gpu, self.api.AmdSmiClkType.GFX)["clk"])
@@ -28,11 +32,16 @@ class AmdSmi(Telemetry):
     def watts(self) -> float | None:
         return number(lambda: self.api.amdsmi_get_power_info(self.gpu)["current_socket_power"])
 
+    def joules(self) -> float | None:
+        def microjoules() -> float:
+            counter = self.api.amdsmi_get_energy_count(self.gpu)
+            return counter["energy_accumulator"] * counter["counter_resolution"]
+
+        return number(lambda: microjoules() / 1e6)
+
     def throttling(self) -> set[str]:
-        status = attempt(lambda: self.api.amdsmi_get_violation_status(self.gpu)) or {}
-        before = self._violations
-        self._violations = {name: status[name] for name in AMD_COUNTERS if isinstance(status.get(name), int)}
-        return {AMD_COUNTERS[name] for name, count in self._violations.items() if count > before.get(name, count)}
+        before, self._residencies = self._residencies, self._read_residencies()
+        return {RESIDENCIES[name] for name, ticks in self._residencies.items() if ticks != before.get(name, ticks)}
 
     def processes(self) -> int | None:
         return attempt(lambda: len(self.api.amdsmi_get_gpu_process_list(self.gpu)))
@@ -46,3 +55,8 @@ class AmdSmi(Telemetry):
 
     def versions(self) -> dict[str, str]:
         return attempt(lambda: {"amdgpu": str(self.api.amdsmi_get_gpu_driver_info(self.gpu)["driver_version"])}) or {}
+
+    def _read_residencies(self) -> dict[str, int]:
+        """amdsmi_get_violation_status gives the same counters, but sleeps for 100 ms first."""
+        metrics = attempt(lambda: self.api.amdsmi_get_gpu_metrics_info(self.gpu)) or {}
+        return {name: metrics[name] for name in RESIDENCIES if metrics.get(name) not in (None, "N/A", NOT_FILLED)}

@@ -15,7 +15,7 @@ def __getattr__(name):
         "amdsmi_get_gpu_activity": {"gfx_activity": 90},
         "amdsmi_get_gpu_compute_partition": "CPX",
         "amdsmi_get_clock_info": {"clk": 900},
-        "amdsmi_get_violation_status": {"acc_socket_thrm": next(_violations)},
+        "amdsmi_get_gpu_metrics_info": {"ppt_residency_acc": 0, "socket_thm_residency_acc": next(_violations)},
     }
     if name not in answers:
         raise AttributeError(name)
