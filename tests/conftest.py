@@ -57,6 +57,12 @@ def stand_in(tmp_path_factory):
     return build_stand_in(tmp_path_factory.mktemp("hip"))
 
 
+@pytest.fixture
+def amdsmi(monkeypatch):
+    """Gives the stand-in telemetry, in every process that starts from now on."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/measure/gpu/healthy"), prepend=os.pathsep)
+
+
 @pytest.fixture(scope="session")
 def installed():
     return Provider().get("installed")

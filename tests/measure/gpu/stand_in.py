@@ -1,15 +1,21 @@
 """The stand-in's behaviour: kernels run in the emulator, on a simulated clock that counts their instructions.
 
-Error codes are those of ROCm 7.2.4. Variables that start with STAND_IN_ stage faults.
+Error codes are those of ROCm 7.2.4. Variables that start with STAND_IN_ stage faults, and these two the load:
+
+STAND_IN_DRAW         JSON. The power that a kernel would draw at the full clock, as a multiple of the cap. The keys are
+                      tried in this order: "NAME:WORKGROUPS", "NAME", "WORKGROUPS", "*".
+STAND_IN_MOST_QUEUED  The GPU faults once more launches than this have not been waited for.
 """
 
 import ctypes
 import json
+import math
 import os
 import random
 import re
 import struct
 import traceback
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +30,46 @@ INSTRUCTION_MS = 0.02
 # What torch does on the host, between two events with no launch.
 OTHER_WORK_MS = 4
 JITTER = 0.001
+USUAL_DRAW = 0.6
+# The clock follows the draw with this time constant, and is set anew this often.
+SETTLING_MS, CONTROL_MS = 50, 5
+
+Event = namedtuple("Event", "ms queued")
+
+
+class Chip:
+    """Its clock is as fast as the recent draw allows. So kernels that take short turns share one clock."""
+
+    def __init__(self):
+        self.recent_draw = USUAL_DRAW
+        # Energy is counted in milliseconds at the cap.
+        self.ms, self.capped_ms, self.energy = 0.0, 0.0, 0.0
+
+    @property
+    def rate(self):
+        return min(1, 1 / self.recent_draw)
+
+    def work(self, full_clock_ms, draw):
+        full_clock_ms /= float(os.environ.get("STAND_IN_SPEED", 1))
+        steps = 1 if draw == self.recent_draw else math.ceil(full_clock_ms / CONTROL_MS)
+        for _ in range(steps):
+            ms = full_clock_ms / steps / self.rate
+            self.ms += ms
+            self.capped_ms += ms * (self.rate < 1)
+            self.recent_draw = draw + (self.recent_draw - draw) * math.exp(-ms / SETTLING_MS)
+        self.energy += full_clock_ms * draw
+
+
+def draw_of(*keys):
+    draws = json.loads(os.environ.get("STAND_IN_DRAW", "{}"))
+    return next((draws[key] for key in (*keys, "*") if key in draws), USUAL_DRAW)
 
 
 class Runtime:
     def __init__(self):
         self.images, self.programs, self.events, self.costs = {}, {}, {}, {}
-        self.clock, self.last_event, self.timing, self.error, self.launches = 0.0, None, False, 0, 0
+        self.chip, self.last_event, self.timing, self.error, self.launches = Chip(), None, False, 0, 0
+        self.queued, self.retired = 0, 0
         self.random = random.Random(0)
 
     def hipInit(self, *_):
@@ -70,14 +110,19 @@ class Runtime:
         if log := os.environ.get("STAND_IN_LOG"):
             with Path(log).open("a") as file:
                 print(json.dumps([function, gx, gy, gz, bx, by, bz, lds, [a.hex() for a in arguments]]), file=file)
+        name, workgroups = route.program.metadata[".name"], gx * gy * gz
         key = (function, gx, gy, gz, *(argument for argument in arguments if len(argument) < 8))
         # Nobody reads what a timed launch writes, so only its cost is needed.
         if not (self.timing and key in self.costs):
             self.costs[key] = self.emulate(Dispatch(route, host_memory(), (gx, gy, gz), bx, lds, arguments))
-        elif route.program.metadata[".name"] == os.environ.get("STAND_IN_FAULT_WHEN_TIMED"):
+        elif name == os.environ.get("STAND_IN_FAULT_WHEN_TIMED"):
             self.launches += 1
             self.error = ILLEGAL_ADDRESS if self.launches > 10 else 0
-        self.clock += self.costs[key] * self.random.gauss(1, JITTER) / float(os.environ.get("STAND_IN_SPEED", 1))
+        self.queued += 1
+        if self.queued - self.retired > float(os.environ.get("STAND_IN_MOST_QUEUED", "inf")):
+            self.error = ILLEGAL_ADDRESS
+        draw = draw_of(f"{name}:{workgroups}", name, str(workgroups))
+        self.chip.work(self.costs[key] * self.random.gauss(1, JITTER), draw)
         return 0
 
     hipModuleLaunchCooperativeKernel = hipModuleLaunchKernel
@@ -95,19 +140,23 @@ class Runtime:
         self.events[len(self.events) + 1] = None
 
     def hipEventRecord(self, event, *_):
-        if self.clock == self.last_event:
-            self.clock += OTHER_WORK_MS / float(os.environ.get("STAND_IN_SPEED", 1))
-        self.events[event] = self.last_event = self.clock
+        if self.last_event and self.last_event.ms == self.chip.ms:
+            self.chip.work(OTHER_WORK_MS, draw_of())
+        self.events[event] = self.last_event = Event(self.chip.ms, self.queued)
         self.timing = True
 
-    def hipEventSynchronize(self, *_):
-        self.timing = False
+    def hipEventSynchronize(self, event, *_):
+        if recorded := self.events[event]:
+            self.retired = max(self.retired, recorded.queued)
+            self.timing &= recorded is not self.last_event
         return self.error
 
-    hipStreamSynchronize = hipEventSynchronize
+    def hipStreamSynchronize(self, *_):
+        self.retired, self.timing = self.queued, False
+        return self.error
 
     def hipEventElapsedTime(self, milliseconds, start, stop, *_):
-        ctypes.c_float.from_address(milliseconds).value = self.events[stop] - self.events[start]
+        ctypes.c_float.from_address(milliseconds).value = self.events[stop].ms - self.events[start].ms
 
 
 def kernel_name(image):
@@ -138,9 +187,7 @@ def host_memory():
     return memory
 
 
-def install():
-    runtime = Runtime()
-
+def install(runtime):
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.POINTER(ctypes.c_long * 12))
     def handler(name, arguments):
         try:
@@ -154,4 +201,5 @@ def install():
     return handler
 
 
-HANDLER = install()
+RUNTIME = Runtime()
+HANDLER = install(RUNTIME)
