@@ -8,6 +8,8 @@ import msgspec
 
 RECORD_FORMAT = 1
 BASE_CONFIG = "base"
+# What ROCm calls a card that is not in its table of names.
+UNNAMED_CARDS = ("AMD Radeon Graphics", "")
 
 Status = Literal["ok", "wrong", "failed", "unsupported"]
 Interval = tuple[float, float]
@@ -48,6 +50,8 @@ class Machine(Stored, frozen=True, kw_only=True):
     name: str
     host: str
     gpu: str | None = None
+    # What the card was called when its series began, if its name has been mended since.
+    former_gpu: str | None = None
     target: str | None = None
     processors: int | None = None
     # Versions by name: driver, runtime, torch, the vendor's libraries, python, flopwatch.

@@ -32,7 +32,7 @@ class Gpu:
             architecture = self.driver.architecture()
         except DriverError as error:
             raise NoGpu(f"No usable GPU was found: {error}. `flopwatch doctor` checks the driver.") from None
-        self.name = self.driver.text("DeviceGetName")
+        self.name = self.driver.card()
         self.address = self.driver.text("DeviceGetPCIBusId")
         if architecture not in TARGETS:
             raise NoGpu(f"The GPU here ({self.name}) is {architecture}, and flopwatch knows {', '.join(TARGETS)}.")

@@ -63,6 +63,9 @@ class Driver(ABC):
         self.call(name, buffer, len(buffer), DEVICE)
         return buffer.value.decode(errors="replace")
 
+    def card(self) -> str:
+        return self.text("DeviceGetName")
+
     def attribute(self, number: int) -> int:
         return self.ask(c_int, "DeviceGetAttribute", number, DEVICE).value
 

@@ -4,9 +4,11 @@ import contextlib
 import ctypes
 import re
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from pathlib import Path
 from typing import Any
 
 from ...build.recipe import Launch
+from ...core.schema import UNNAMED_CARDS
 from .driver import DEVICE, SHARED_CALLS, Driver, DriverError, Handle, Signatures, mapped_library
 
 # hipEventDisableSystemFence: recording an event does not write the caches back.
@@ -14,6 +16,26 @@ NO_FENCE = 0x20000000
 # The size of hipDeviceProp_tR0600, and where it keeps gcnArchName.
 PROPERTIES_BYTES = 1472
 ARCHITECTURE_AT = 1160
+# hipDeviceAttributePciChipId, which ROCm 6 lacks.
+PCI_ID = 10020
+PCI_DEVICES = Path("/sys/bus/pci/devices")
+# By PCI id, as libdrm's amdgpu.ids names them. A VF is a virtual machine's view of the card.
+MODELS = {
+    0x74A0: "MI300A",
+    0x74A1: "MI300X",
+    0x74A2: "MI308X",
+    0x74A5: "MI325X",
+    0x74A8: "MI308X HF",
+    0x74A9: "MI300X HF",
+    0x74B5: "MI300X VF",
+    0x74B6: "MI308X",
+    0x74B9: "MI325X VF",
+    0x74BD: "MI300X HF",
+    0x75A0: "MI350X",
+    0x75A3: "MI355X",
+    0x75B0: "MI350X VF",
+    0x75B3: "MI355X VF",
+}
 _LAUNCH = [Handle, *[c_uint] * 7, Handle, POINTER(c_void_p)]
 _CALLS: Signatures = {
     **SHARED_CALLS,
@@ -23,6 +45,7 @@ _CALLS: Signatures = {
     "ModuleLaunchKernel": [*_LAUNCH, c_void_p],
     "ModuleLaunchCooperativeKernel": _LAUNCH,
     "GetErrorString": [c_int],
+    "GetLastError": [],
 }
 
 
@@ -34,6 +57,11 @@ class Hip(Driver):
     def describe(self, code: int) -> str:
         self._calls["GetErrorString"].restype = c_char_p
         return self._calls["GetErrorString"](code).decode(errors="replace")
+
+    def card(self) -> str:
+        name = super().card()
+        model = MODELS.get(self._pci_id()) if name in UNNAMED_CARDS else None
+        return f"AMD Instinct {model}" if model else name
 
     def architecture(self) -> str:
         properties = ctypes.create_string_buffer(PROPERTIES_BYTES)
@@ -57,6 +85,19 @@ class Hip(Driver):
             self.call("ModuleLaunchCooperativeKernel", *arguments)
         else:
             self.call("ModuleLaunchKernel", *arguments, None)
+
+    def _pci_id(self) -> int:
+        """0 if it is not known."""
+        # A partition's address ends in a function that the bus does not have.
+        device = self.text("DeviceGetPCIBusId").lower().partition(".")[0]
+        with contextlib.suppress(OSError, ValueError):
+            return int((PCI_DEVICES / f"{device}.0/device").read_text(), 16)
+        try:
+            return self.attribute(PCI_ID)
+        except DriverError:
+            # HIP keeps the error, and torch would take it for that of its next kernel.
+            self._calls["GetLastError"]()
+            return 0
 
 
 def _hipblaslt_version() -> dict[str, str]:

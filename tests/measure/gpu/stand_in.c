@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 int flopwatch_stand_in = 1;
@@ -42,14 +43,19 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t f, unsigned gx, unsign
 
 hipError_t hipDriverGetVersion(int *version) { *version = HIP_VERSION; return hipSuccess; }
 hipError_t hipRuntimeGetVersion(int *version) { return hipDriverGetVersion(version); }
+// As an MI355X answers in the image rocm/pytorch of ROCm 7.2.4, whose table of names lacks it.
 hipError_t hipDeviceGetName(char *name, int size, hipDevice_t device) {
-  snprintf(name, size, "AMD Instinct MI355X");
+  snprintf(name, size, "%s", getenv("STAND_IN_NAME") ?: "AMD Radeon Graphics");
   return hipSuccess;
 }
 hipError_t hipDeviceGetPCIBusId(char *address, int size, int device) {
   return forward(__func__, (long[12]){P(address), size});
 }
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
+  if (attribute == hipDeviceAttributePciChipId) {
+    *value = strtol(getenv("STAND_IN_PCI_ID") ?: "75a3", NULL, 16);
+    return *value ? hipSuccess : hipErrorInvalidValue;
+  }
   *value = 256;
   return attribute == hipDeviceAttributeMultiprocessorCount ? hipSuccess : hipErrorInvalidValue;
 }
@@ -67,8 +73,9 @@ const char *hipGetErrorString(hipError_t error) {
                                            : "invalid argument";
 }
 
-// What only Triton's own launcher asks for.
 hipError_t hipGetLastError(void) { return hipSuccess; }
+
+// What only Triton's own launcher asks for.
 hipError_t hipModuleLoadDataEx(hipModule_t *module, const void *image, unsigned n, hipJitOption *o, void **values) {
   return hipModuleLoadData(module, image);
 }

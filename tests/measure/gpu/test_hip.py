@@ -74,3 +74,25 @@ except NoGpu as error:
     # Binding a missing symbol would fail before hipInit.
     said = python(code, env={HIP_LIBRARY: str(REAL_HIP), "LD_LIBRARY_PATH": str(REAL_HIP.parent)})
     assert "hipInit failed: no ROCm-capable device is detected (error 100)" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute", "in_sysfs", "expected"),
+    [
+        ("", "74a1", None, "AMD Instinct MI300X"),
+        ("AMD Radeon Graphics", "0", "0x75b0\n", "AMD Instinct MI350X VF"),
+        ("AMD Instinct MI300X OAM", "74a1", None, "AMD Instinct MI300X OAM"),
+    ],
+)
+def test_a_card_without_a_name_is_named_by_its_pci_id(stand_in, tmp_path, name, attribute, in_sysfs, expected):
+    code = f"""
+import pathlib
+from flopwatch.measure.gpu import hip
+hip.PCI_DEVICES = pathlib.Path({str(tmp_path)!r})
+print(hip.Hip({stand_in[HIP_LIBRARY]!r}).card())
+"""
+    if in_sysfs:
+        (tmp_path / "0000:c5:00.0").mkdir()
+        (tmp_path / "0000:c5:00.0/device").write_text(in_sysfs)
+    staged = {"STAND_IN_NAME": name, "STAND_IN_PCI_ID": attribute, "STAND_IN_ADDRESS": "0000:C5:00.3"}
+    assert python(code, env=stand_in | staged) == f"{expected}\n"
