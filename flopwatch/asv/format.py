@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.schema import Machine, Record, Result, TritonInfo
 from ..store.disk import safe_name
-from ..store.names import machine_name
+from ..store.names import machine_name, series_card
 
 # asv hides the results of any other version. Raise it only when `seconds` comes to mean something else.
 BENCHMARK_VERSION = "1"
@@ -103,7 +103,7 @@ def results_file(triton: TritonInfo, date_ms: int, latest: dict[str, LatestResul
 
 
 def machine_params(machine: Machine) -> dict[str, str]:
-    return {"machine": machine_name(machine), "gpu": machine.gpu or "", "arch": machine.target or ""}
+    return {"machine": machine_name(machine), "gpu": series_card(machine), "arch": machine.target or ""}
 
 
 def _row(latest: list[LatestResult]) -> list[Any]:

@@ -21,6 +21,7 @@ from ..core.files import write_atomically
 from ..core.schema import BASE_CONFIG
 from ..pipeline import Pipeline
 from ..pipeline.project import Project
+from ..store.names import continued
 from .format import environment_name, machine_params
 from .plan import PLAN_VARIABLE, Plan, bundle_path, make_plan
 from .repository import TritonHistory
@@ -105,7 +106,7 @@ def _this_machine(load: Callable[..., Machine], machine_name: str | None = None,
     for host in (None, machine_name):
         os.environ.update({"FLOPWATCH_MACHINE": host} if host else {})
         with Pipeline() as pipeline:
-            params = machine_params(pipeline.machine)
+            params = machine_params(continued(pipeline.machine, TritonHistory.project.store))
         if machine_name in (None, params["machine"]):
             break
     machine = Machine()

@@ -6,6 +6,7 @@ from ..core.metrics import METRICS
 from ..core.schema import UNSOUND_MARKS, Figure, Result
 from ..core.settings import DEFAULT_FLOOR
 from ..measure.stats import Estimate, paired_change
+from ..store.names import is_same_card
 from ..store.side import Side
 from .causes import differences
 from .diff import STAGE_DECIDES, first_stage, opcode_changes
@@ -136,7 +137,8 @@ def _alerts(old: Result, new: Result) -> tuple[str, ...]:
 
 
 def _incomparable(old: Side, new: Side) -> str | None:
-    for field in ("gpu", "processors", "stand_in"):
+    card = () if is_same_card(old.machine, new.machine) else ("gpu",)
+    for field in (*card, "processors", "stand_in"):
         if (before := getattr(old.machine, field)) != (after := getattr(new.machine, field)):
             return f"Their times are not comparable: {field} is {before} for one and {after} for the other."
     return None

@@ -20,6 +20,7 @@ from ..pipeline.project import Project
 from ..report import bisection as reports
 from ..report.commands import locating
 from ..store import disk
+from ..store.names import continued
 from ..suites.selection import Selection
 
 BISECTION_FORMAT = 1
@@ -85,9 +86,9 @@ def bisection_of(trouble: Trouble, results: Path) -> Bisected | None:
 
 def bisect_new(pipeline: Pipeline, project: Project, found: list[Trouble], limit: int) -> None:
     """Of this machine's troubles. One that is left over has its turn on another night."""
-    groups = defaultdict(list)
+    groups, machine = defaultdict(list), continued(pipeline.machine, project.store).name
     for each in found:
-        if each.is_tritons and each.machine == pipeline.machine.name and not each.path(project.store.path).exists():
+        if each.is_tritons and each.machine == machine and not each.path(project.store.path).exists():
             groups[each.good, each.bad, each.target, each.config].append(each)
     pending = list(groups.values())
     while pending and (limit := limit - 1) >= 0:

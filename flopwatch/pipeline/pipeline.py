@@ -19,6 +19,7 @@ from ..core.workers.pool import Answer, Job
 from ..measure.goal import ForRecord, Goal
 from ..measure.gpu.presence import require_torch
 from ..store.folder import Store
+from ..store.names import continued
 from ..suites.selection import Selection
 from ..targets import DEFAULT_TARGET, TARGETS, Target
 from ..tritons import Triton
@@ -122,8 +123,9 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         """Evaluates for the history, and stores the record. If it is killed, the same call goes on from there."""
         store.check_accepts(self.machine)
         journal = Journal(str(store.path.resolve()), self.machine)
-        run = self.evaluate(builds, ForRecord(), find_last_runs(store, self.machine, builds), journal)
-        run.source = source
+        machine = continued(self.machine, store)
+        run = self.evaluate(builds, ForRecord(), find_last_runs(store, machine, builds), journal)
+        run.machine, run.source = machine, source
         if builds:
             run.save(store)
         journal.discard()
