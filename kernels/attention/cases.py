@@ -1,5 +1,6 @@
 """The cases of grouped-query attention, of the backward pass, and of decoding."""
 
+import math
 from functools import partial
 
 import torch
@@ -33,6 +34,7 @@ def backward_reference(*inputs: torch.Tensor, causal: bool) -> list[torch.Tensor
 def _flash_backward(*inputs: torch.Tensor, causal: bool) -> tuple[torch.Tensor, ...]:
     """The operator behind the gradient of SDPA's flash backend. Without dropout, it reads no random state."""
     (q, k, v, out, lse, d_out), length = inputs, inputs[0].shape[2]
+    lse = lse / math.log(2) if problem.flash_lse_is_base_2(q.device) else lse
     seed, offset = (torch.empty(size, dtype=torch.uint64, device=q.device) for size in ((2,), ()))
     backward = torch.ops.aten._scaled_dot_product_flash_attention_backward
     return backward(d_out, q, k, v, out, lse, None, None, length, length, 0.0, causal, seed, offset)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -85,9 +85,20 @@ def sdpa(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool, backen
         )
 
 
+@cache
+def flash_lse_is_base_2(device: torch.device) -> bool:
+    """It is with AOTriton before 0.11. That is found by trying, since builds of torch 2.8 differ in it."""
+    if not torch.version.hip:
+        return False
+    zeros = torch.zeros(1, 1, 64, 64, dtype=torch.float16, device=device)
+    lse = torch.ops.aten._scaled_dot_product_flash_attention(zeros, zeros, zeros)[1]
+    return math.isclose(lse.flatten()[0].item(), math.log2(64), rel_tol=0.01)
+
+
 def flash_with_lse(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> tuple[torch.Tensor, ...]:
     """The operator behind SDPA's flash backend, which alone hands back the log-sum-exp."""
-    return tuple(torch.ops.aten._scaled_dot_product_flash_attention(q, k, v, is_causal=causal)[:2])
+    out, lse = torch.ops.aten._scaled_dot_product_flash_attention(q, k, v, is_causal=causal)[:2]
+    return out, lse * math.log(2) if flash_lse_is_base_2(q.device) else lse
 
 
 def attention_case(

@@ -60,6 +60,15 @@ def _expert_mxfp4(multiply: Callable[..., Any], x: Any, w: Any, x_scales: Any, w
     return _by_expert(len(x), lambda rows, e: multiply(x[rows], w[e], *[x_scales[rows], w_scales[e]] * 2))
 
 
+def _expert_mxfp4_vendor(x: Any, w: Any, x_scales: Any, w_scales: Any, _: Any) -> torch.Tensor:
+    def multiply(rows: slice, expert: int) -> torch.Tensor:
+        # The next expert's scales serve as padding, so that no copy is timed.
+        padded = x_scales[rows.start : rows.stop + (rows.start - rows.stop) % mxfp4.SCALE_ROWS]
+        return mxfp4.vendor(x[rows], w[expert], *[padded, w_scales[expert]] * 2)
+
+    return _by_expert(len(x), multiply)
+
+
 CASES = [
     _split_k(Shape(16, 2048, 32768), pieces=8),
     _split_k(Shape(32, 4096, 14336), pieces=4),
@@ -89,7 +98,7 @@ CASES = [
         launch=lazy(".moe:mxfp4_matmul"),
         reference=partial(_expert_mxfp4, mxfp4.reference),
         flops=EXPERTS_SHAPE.flops,
-        baselines={"torch": partial(_expert_mxfp4, mxfp4.vendor)},
+        baselines={"torch": _expert_mxfp4_vendor},
         targets=["gfx950"],
     ),
 ]

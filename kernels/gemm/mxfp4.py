@@ -14,6 +14,8 @@ VALUES_PER_SCALE = 32
 # By code, after the OCP Microscaling Formats specification. Codes 8 to 15 are their negatives.
 E2M1 = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 E8M0_BIAS = 127
+# torch._scaled_mm wants scales for a multiple of this many rows. It reads only those of the rows that it is given.
+SCALE_ROWS = 128
 
 
 def inputs(shape: Shape, device: torch.device) -> tuple[torch.Tensor, ...]:
@@ -41,9 +43,14 @@ def reference(
     return dequantise(a, a_scales) @ dequantise(b, b_scales).T
 
 
+def _padded(scales: torch.Tensor) -> torch.Tensor:
+    missing = -len(scales) % SCALE_ROWS
+    return torch.nn.functional.pad(scales, (0, 0, 0, missing), value=E8M0_BIAS) if missing else scales
+
+
 def vendor(a: torch.Tensor, b: torch.Tensor, *scales: torch.Tensor) -> torch.Tensor:
     """hipBLASLt, from ROCm 7."""
-    a_scales, b_scales = (scale.view(torch.float8_e8m0fnu) for scale in scales[2:])
+    a_scales, b_scales = (_padded(scale).view(torch.float8_e8m0fnu) for scale in scales[2:])
     a, b = a.view(torch.float4_e2m1fn_x2), b.view(torch.float4_e2m1fn_x2)
     return torch._scaled_mm(a, b.T, a_scales, b_scales, out_dtype=torch.bfloat16)
 
