@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -36,6 +37,8 @@ def with_blas(library: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*inputs: Any) -> Any:
         if not torch.version.hip:
             raise Unsupported(f"{library} needs a ROCm build of torch.")
+        if library == "rocblas" and os.environ.get("ROCBLAS_USE_HIPBLASLT") == "1":
+            raise Unsupported("ROCBLAS_USE_HIPBLASLT=1 makes rocBLAS hand over to hipBLASLt. Unset it.")
         before = torch.backends.cuda.preferred_blas_library()
         torch.backends.cuda.preferred_blas_library(BLAS_LIBRARIES[library])
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import re
 from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
 from pathlib import Path
@@ -36,6 +37,13 @@ MODELS = {
     0x75B0: "MI350X VF",
     0x75B3: "MI355X VF",
 }
+# Set before torch's first work on the GPU: rocBLAS reads its variable only as torch makes its one handle.
+LIBRARY_SETTINGS = {
+    # Or rocBLAS hands its products over to hipBLASLt on gfx950, and two baselines are one.
+    "ROCBLAS_USE_HIPBLASLT": "0",
+    # Or torch copies channels-last tensors to NCHW for MIOpen, within the baseline's time.
+    "PYTORCH_MIOPEN_SUGGEST_NHWC": "1",
+}
 _LAUNCH = [Handle, *[c_uint] * 7, Handle, POINTER(c_void_p)]
 _CALLS: Signatures = {
     **SHARED_CALLS,
@@ -53,6 +61,19 @@ class Hip(Driver):
     PREFIX = "hip"
     CALLS = _CALLS
     PROCESSOR_COUNT = 63
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        for name, value in LIBRARY_SETTINGS.items():
+            os.environ.setdefault(name, value)
+
+    def call(self, name: str, *arguments: Any) -> None:
+        try:
+            super().call(name, *arguments)
+        except DriverError:
+            # HIP keeps the error, and torch would take it for that of its next kernel.
+            self._calls["GetLastError"]()
+            raise
 
     def describe(self, code: int) -> str:
         self._calls["GetErrorString"].restype = c_char_p
@@ -92,12 +113,9 @@ class Hip(Driver):
         device = self.text("DeviceGetPCIBusId").lower().partition(".")[0]
         with contextlib.suppress(OSError, ValueError):
             return int((PCI_DEVICES / f"{device}.0/device").read_text(), 16)
-        try:
+        with contextlib.suppress(DriverError):
             return self.attribute(PCI_ID)
-        except DriverError:
-            # HIP keeps the error, and torch would take it for that of its next kernel.
-            self._calls["GetLastError"]()
-            return 0
+        return 0
 
 
 def _hipblaslt_version() -> dict[str, str]:
