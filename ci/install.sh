@@ -19,7 +19,7 @@ elif has "$python" torch; then
     "$python" -c 'import importlib.util, pathlib; print(pathlib.Path(importlib.util.find_spec("torch").origin).parents[1])' \
         >"$site/borrowed-torch.pth"
 elif [ -e /dev/kfd ]; then
-    install torch --index-url https://download.pytorch.org/whl/rocm7.0
+    install torch==2.13.0 --index-url https://download.pytorch.org/whl/rocm7.2
 elif [ -e /dev/nvidiactl ]; then
     install torch
 else

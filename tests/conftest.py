@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from flopwatch.core.workers.client import HIDDEN_GPUS
 from flopwatch.measure.goal import ForRecord
-from flopwatch.measure.gpu import presence
+from flopwatch.measure.gpu import lock, presence
 from flopwatch.pipeline import Pipeline
 from flopwatch.pipeline.executors.executor import Limits
 from flopwatch.pipeline.executors.local import LocalExecutor
@@ -23,7 +23,8 @@ ROOT = Path(__file__).parents[1]
 
 # Kept between runs, since it holds the Triton releases that the tests download.
 os.environ.update(FLOPWATCH_CACHE=str(ROOT / ".pytest_cache/flopwatch"), FLOPWATCH_MACHINE="test", OMP_NUM_THREADS="1")
-# The tests are the same on a machine with a GPU.
+# The tests are the same on a machine with a GPU. Only those in on_gpu bring it back.
+VISIBLE_GPUS = {name: os.environ.get(name) for name in HIDDEN_GPUS}
 os.environ.update(HIDDEN_GPUS)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -50,6 +51,17 @@ def build_stand_in(folder):
 @pytest.fixture(scope="session")
 def flopwatch(tmp_path_factory):
     return partial(run_flopwatch, cwd=tmp_path_factory.mktemp("elsewhere"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_locks(tmp_path_factory):
+    """Each stand-in has an address of its own, whose lock would stay behind in the machine's folders."""
+    os.environ[lock.FOLDER_VARIABLE] = str(tmp_path_factory.mktemp("locks"))
+
+
+@pytest.fixture(scope="session")
+def visible_gpus():
+    return VISIBLE_GPUS
 
 
 @pytest.fixture(scope="session")

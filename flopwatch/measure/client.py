@@ -13,7 +13,8 @@ from ..core.errors import log
 from ..core.files import digest_of
 from ..core.schema import Mark
 from ..core.workers import Worker, WorkerError
-from .gpu.presence import exclusive, may_have_gpu
+from .gpu.lock import exclusive
+from .gpu.presence import may_have_gpu
 from .gpu.telemetry import POWER
 from .protocol import COPIES, Session, Timed, Trace, Turn, layouts
 from .workload import FirstRun, FoundGpu, Workload

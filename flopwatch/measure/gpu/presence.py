@@ -1,22 +1,16 @@
-"""Whether there may be a GPU, and who may use it, without loading torch."""
+"""Whether there may be a GPU, without loading torch."""
 
 import importlib.util
 import os
-import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ...core.errors import UserError, log
+from ...core.errors import UserError
 
 # Triton's own launcher honours the same variable.
 HIP_LIBRARY = "TRITON_LIBHIP_PATH"
 DEVICE_FILES = ("/dev/kfd", "/dev/nvidiactl", "/dev/dxg")
 ROCM_TORCH = (
-    "For an AMD GPU, run `pip install torch --index-url https://download.pytorch.org/whl/rocm7.0`; "
+    "For an AMD GPU, run `pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/rocm7.2`; "
     "for an NVIDIA GPU, `pip install torch`."
 )
 
@@ -35,19 +29,3 @@ def require_torch() -> None:
             f"This command needs torch, which is not installed. {ROCM_TORCH} Without a GPU: "
             "`pip install torch --index-url https://download.pytorch.org/whl/cpu`."
         )
-
-
-@contextmanager
-def exclusive(address: str) -> Iterator[None]:
-    """Keeps every other flopwatch on this machine off the GPU at that PCI address."""
-    name = re.sub(r"\W", "-", address.lower())
-    lock = FileLock(Path(tempfile.gettempdir(), f"flopwatch-gpu-{name}.lock"), mode=0o666)
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        log.info("Waiting for another flopwatch that is using the GPU.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
