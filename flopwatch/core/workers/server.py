@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ..errors import UserError, explain
+from .optional import OptionalPackage
 
 
 def serve(connection: Connection) -> None:
@@ -55,5 +56,7 @@ if __name__ == "__main__":
     # A crashing case should leave neither a core file nor bytecode in the user's checkout.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sys.dont_write_bytecode = True
+    # A ROCm build of torch imports amdsmi, and dies of the KeyError that it raises without its library.
+    sys.meta_path.insert(0, OptionalPackage("amdsmi"))
     os.set_inheritable(int(sys.argv[1]), False)
     serve(Connection(int(sys.argv[1])))
