@@ -55,6 +55,10 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - run: flopwatch cache prune --older-than 14
+      # An unfit runner still measures what it can, and fails the job at the end.
+      - run: flopwatch doctor
+        id: doctor
+        continue-on-error: true
       # Status 1 means a wrong or failing case, which is stored, and reported by the last job.
       - run: flopwatch run --bundle bundle.zip --target "$TARGET" --results ~/flopwatch-results || [ $? = 1 ]
       - uses: ./.github/actions/hand-in
@@ -65,6 +69,8 @@ jobs:
       - uses: ./.github/actions/hand-in
         with:
           name: results-${{ matrix.target }}-bisected
+      - run: echo "::error::flopwatch doctor found a fault on this runner. Its step gives the remedy." && exit 1
+        if: ${{ steps.doctor.outcome == 'failure' }}
 
   publish:
     # Not after `measure`: a runner that is down would hold it up for a day.

@@ -4,7 +4,10 @@ import importlib.util
 import os
 import runpy
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,7 +15,8 @@ from ..core import cache
 from ..core.files import GIB
 from ..core.workers import WorkerError
 from ..measure.client import GpuClient
-from ..measure.gpu.presence import ROCM_TORCH, exclusive
+from ..measure.gpu.lock import exclusive
+from ..measure.gpu.presence import ROCM_TORCH
 from ..measure.gpu.telemetry import POWER
 from ..measure.workload import FoundGpu, GpuHealth
 from ..targets import TARGETS
@@ -23,6 +27,7 @@ LEAST_FREE_BYTES = 20 * GIB
 MOST_NOISE = 0.02
 TIMEOUT_SECONDS = 300
 DEVICE_PATTERNS = ("kfd", "dri/renderD*", "nvidiactl", "nvidia[0-9]*")
+ROCM_AMDSMI = "Install the amdsmi that comes with ROCm: `pip install /opt/rocm/share/amd_smi`."
 
 
 class Diagnosis(NamedTuple):
@@ -32,24 +37,27 @@ class Diagnosis(NamedTuple):
     remedy: str | None = None
 
 
-def examine(devices: Path = Path("/dev")) -> list[Diagnosis]:
-    diagnoses = [_git(), _disk(), _permissions(devices), _torch(devices)]
+def examine(devices: Path = Path("/dev"), gpu: GpuClient | None = None) -> list[Diagnosis]:
+    """A caller that has a GPU client lends it, so that its worker does not count as another process."""
+    diagnoses = [_git(), _disk(), _permissions(devices), *_amdsmi(), _torch(devices)]
     if diagnoses[-1].found == "not installed":
         return diagnoses
-    gpu = GpuClient(TIMEOUT_SECONDS)
+    with nullcontext(gpu) if gpu else closing(GpuClient(TIMEOUT_SECONDS)) as client:
+        return [*diagnoses, *_driver(client)]
+
+
+def _driver(gpu: GpuClient) -> list[Diagnosis]:
+    if isinstance(card := gpu.found, str):
+        remedy = "Load the driver, and give a container its devices (docs/runners.md)."
+        return [Diagnosis("driver", "fault", card, remedy)]
     try:
-        if isinstance(card := gpu.found, str):
-            remedy = "Load the driver, and give a container its devices (docs/runners.md)."
-            return [*diagnoses, Diagnosis("driver", "fault", card, remedy)]
         with exclusive(card.address):
-            return [*diagnoses, *_gpu(card, gpu.call(None, "is_busy", 1), gpu.call(None, "health"))]
+            is_busy, health = gpu.call(None, "is_busy", 1), gpu.call(None, "health")
+            gpu.call(None, "clear")
     except WorkerError as error:
-        return [
-            *diagnoses,
-            Diagnosis("driver", "fault", str(error), "See the kernel's log (dmesg), and match torch to the driver."),
-        ]
-    finally:
-        gpu.close()
+        remedy = "See the kernel's log (dmesg), and match torch to the driver."
+        return [Diagnosis("driver", "fault", str(error), remedy)]
+    return list(_gpu(card, is_busy, health))
 
 
 def _diagnose(
@@ -96,6 +104,20 @@ def _torch(devices: Path) -> Diagnosis:
     return _diagnose("torch", fits, version, f"This build is not for the GPU here. {ROCM_TORCH}")
 
 
+def _amdsmi() -> list[Diagnosis]:
+    """Nothing if it is not installed. It may find its library only once torch has loaded that."""
+    if importlib.util.find_spec("amdsmi") is None:
+        return []
+    complaints = []
+    for modules in ("amdsmi", "torch, amdsmi"):
+        done = subprocess.run([sys.executable, "-P", "-c", f"import {modules}"], capture_output=True, text=True)
+        if not done.returncode:
+            return [Diagnosis("amdsmi", "ok", "it finds its library")]
+        complaints.append(done.stderr.strip().rpartition("\n")[2])
+    found = f"it cannot load libamd_smi.so, which also stops `import torch` on ROCm ({complaints[0]})"
+    return [Diagnosis("amdsmi", "fault", found, f"Run `pip uninstall amdsmi`. {ROCM_AMDSMI}")]
+
+
 def _gpu(card: FoundGpu, is_busy: bool, health: GpuHealth) -> Iterator[Diagnosis]:
     target, conditions = card.target, health.conditions
     software = ", ".join(f"{name} {version}" for name, version in card.software.items())
@@ -109,7 +131,7 @@ def _gpu(card: FoundGpu, is_busy: bool, health: GpuHealth) -> Iterator[Diagnosis
     remedy = "This is a part of the GPU. Its owner can run `amd-smi set --compute-partition SPX`."
     yield _diagnose("partition", is_whole, f"{target.processors} processors{f', mode {mode}' if mode else ''}", remedy)
 
-    library = "Install the amdsmi package that matches ROCm." if target.backend == "hip" else "Install nvidia-ml-py."
+    library = ROCM_AMDSMI if target.backend == "hip" else "Install nvidia-ml-py."
     if health.processes is None:
         yield Diagnosis("other processes", "warning", "unknown", library)
     else:

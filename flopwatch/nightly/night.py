@@ -13,6 +13,7 @@ from ..core.settings import load_settings
 from ..history import History, load_history
 from ..history.changes import analyse
 from ..pipeline import Pipeline
+from ..pipeline.executors.local import LocalExecutor
 from ..pipeline.project import Project
 from ..report.site import export
 from ..report.views.catalogue import whole_scope
@@ -21,6 +22,7 @@ from ..targets import target_named
 from .alerts import Alert, culprit_alerts, runner_alerts
 from .branch import ResultsBranch
 from .culprits import Trouble, bisect_new, troubles
+from .doctor import examine
 from .github import GitHub
 from .notify import post_news, sync_issues
 from .plan import tonights_tritons
@@ -42,6 +44,7 @@ class Night:
         """A phase that fails does not keep the later ones from saving and telling what there is."""
         errors, alerts = [], []
         phases: list[Callable[[], object]] = [
+            lambda: self.examine(pipeline),
             self.pull,
             lambda: self.run(pipeline, backfill),
             self.publish,
@@ -56,6 +59,13 @@ class Night:
         if errors:
             raise UserError("\n".join(dict.fromkeys(errors)))
         return Exit.PROBLEM if alerts else Exit.FINE
+
+    def examine(self, pipeline: Pipeline) -> None:
+        """The night goes on whatever the doctor finds. A cluster's GPUs are not this machine's to examine."""
+        if isinstance(pipeline.executor, LocalExecutor):
+            for check, status, found, remedy in examine(gpu=pipeline.executor.gpu):
+                if status != "ok":
+                    log.warning("The doctor reports a %s (%s): %s. %s", status, check, found.rstrip("."), remedy)
 
     def pull(self) -> None:
         if self.branch:
