@@ -8,7 +8,7 @@ SAMPLE = -k v3_grouped/fp16/4096 -k v4_tuned/fp -k flash/fp16/b4_h16_s4096_d128 
 	-k a8w8/bf8/4096x4096x16384 -k v2_mfma32x32x64/mxfp4/4096x4096x32768 \
 	-k wave/fp16/4096x4864x4160 -k fmha_v4/bf16/b32_h8_s8192
 
-.PHONY: run test lint
+.PHONY: run test test-gpu lint
 
 run: .venv/ready
 	$(BIN)/flopwatch run $(SAMPLE) --triton 3.8.0 --triton 3.9.0 --results local-results
@@ -16,6 +16,11 @@ run: .venv/ready
 
 test: .venv/ready-for-tests
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
+	$(MAKE) test-gpu
+
+# They skip without a GPU.
+test-gpu: .venv/ready-for-tests
+	$(BIN)/pytest tests/on_gpu
 
 lint: .venv/ready-for-tests
 	$(BIN)/ruff check .
