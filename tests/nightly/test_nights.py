@@ -2,6 +2,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from figures import planted
 from flopwatch.core.errors import UserError
@@ -42,10 +43,13 @@ def test_five_nights_open_one_issue_on_the_planted_commit_and_close_it_after_the
     (tmp_path / "suite.py").write_text(planted.SUITE)
     (tmp_path / "flopwatch.toml").write_text(SETTINGS)
     monkeypatch.setenv("FLOPWATCH_WEBHOOK", f"{hub.url}/hook")
-    seen = []
+    seen, named = [], gpu.machine
+    unnamed = replace(named, name="test-Radeon-Graphics-stand-in", gpu="AMD Radeon Graphics")
     # The head stands still on the second night, and does not build on the fourth.
     for night, head in enumerate([0, 0, 3, 4, 5]):
         git(tmp_path / "triton", "branch", "-f", "tonight", commits[head])
+        # The card's name is mended in the very night of the loss.
+        gpu.executor.machine = unnamed if night < 2 else named
         # Each night starts with nothing but the results branch.
         status = Night(Project(results=tmp_path / f"night{night}")).whole(gpu)
         seen.append((status, [issue["state"] for issue in hub.data["issues"]]))
