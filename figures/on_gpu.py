@@ -1,15 +1,23 @@
 """What the figures that need a GPU share."""
 
+import statistics
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from flopwatch.build.builds import Build
-from flopwatch.measure.bench import Rotation
+from flopwatch.compare.rules import Rules
+from flopwatch.compare.verdict import Judgement
+from flopwatch.measure.goal import ForVerdict
 from flopwatch.measure.loading import bench
+from flopwatch.measure.rotation import Rotation
 from flopwatch.measure.workload import Workload
 from flopwatch.pipeline import Pipeline
 from flopwatch.pipeline.project import Project
+from flopwatch.pipeline.run import Run
 from flopwatch.suites.finding import built_in_suite
 from flopwatch.suites.loading import load_cases
 from flopwatch.suites.selection import Selection
@@ -33,6 +41,21 @@ def build_here(pipeline: Pipeline, names: Sequence[str] = (), suite: Path | None
 def workloads(*names: str) -> list[Workload]:
     with Pipeline() as pipeline:
         return [Workload(build.suite, build.case.name, build.artifact) for build in build_here(pipeline, names)]
+
+
+def verdict_on(pipeline: Pipeline, old: Build, new: Build) -> tuple[Judgement, float]:
+    """By the product's own rule, and with its GPU seconds. The two are taken for one case with different code."""
+    sampled = pipeline.executor.time([old, new], ForVerdict(shortcut=False), [None, None])
+    sides = Run(pipeline.machine, [old, new], sampled).sides
+    unknown = (replace(side, result=msgspec.structs.replace(side.result, code_hash=None, flops=None)) for side in sides)
+    judgement = Rules().judge(*unknown)
+    if judgement is None or judgement.change is None:
+        sys.exit(f"{new.case.name} was not timed. {sides[0].result.reason or sides[1].result.reason}")
+    return judgement, sum(side.result.gpu_seconds or 0 for side in sides)
+
+
+def describe_cost(seconds: Sequence[float]) -> str:
+    return f"GPU seconds a verdict: median {statistics.median(seconds):.1f}, at most {max(seconds):.1f}"
 
 
 def rotation_of(workload: Workload) -> Rotation:

@@ -1,35 +1,28 @@
 """How often a verdict is right: a binary against itself with the hash shortcut off, and against 2% more work."""
 
-import statistics
 from collections import Counter
 from pathlib import Path
 
 import typer
 
-from flopwatch.compare.goal import ForVerdict
-from flopwatch.compare.rules import decide
-from flopwatch.measure.stats import paired_change
 from flopwatch.pipeline import Pipeline
 
-from .on_gpu import build_here
+from .on_gpu import build_here, describe_cost, verdict_on
 
 
-def main(same: int = 200, slower: int = 100) -> None:
+def main(same: int = 40, slower: int = 20) -> None:
     with Pipeline() as pipeline:
         short, long = build_here(pipeline, suite=Path(__file__).with_name("longer_gemm.py"))
         for title, new, trials in (("Against itself", short, same), ("Against 2% more work", long, slower)):
-            verdicts, changes, seconds = Counter[str](), [], []
+            print(title)
+            verdicts, costs = Counter[str](), []
             for _ in range(trials):
-                sampled = pipeline.executor.time([short, new], ForVerdict(shortcut=False), [None, None])
-                estimate = paired_change(*(each.samples.paired for each in sampled if each.samples))
-                verdicts[decide(estimate)] += 1
-                changes.append(estimate.change)
-                seconds.append(sum(each.result.gpu_seconds or 0 for each in sampled))
-            print(
-                f"{title}: {dict(verdicts)}; change {statistics.median(changes):+.2%} "
-                f"({min(changes):+.2%} to {max(changes):+.2%}); "
-                f"GPU seconds a verdict {statistics.median(seconds):.2f}, at most {max(seconds):.2f}"
-            )
+                judgement, seconds = verdict_on(pipeline, short, new)
+                verdicts[judgement.verdict.value] += 1
+                costs.append(seconds)
+                figures = f"{judgement.change:+.2%} {judgement.figure}, paired {judgement.paired_change:+.2%}"
+                print(f"  {judgement.verdict}: {figures}, in {seconds:.1f} s", flush=True)
+            print(f"{title}: {dict(verdicts)}. {describe_cost(costs)}." if costs else "  No trials.")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from flopwatch.report.views.catalogue import Scope
 from .. import widgets
 
 TIMED = {
-    "together": "These two were timed together, in the same shuffled rounds.",
+    "together": "These two were timed together, in one run.",
     "apart": "These two were not timed together, so the intervals are wide.",
     "not timed": "These two were not both timed, so the verdicts rest on the machine code.",
 }

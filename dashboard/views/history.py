@@ -43,7 +43,10 @@ def show(scope: Scope) -> None:
 
     table = timeline.table(metric)
     widgets.chart(table, timeline.chart(table, metric, row), key="timeline", on_select=pick, selection_mode="picked")
-    st.caption("Bars are 99% intervals. Percentages are changes of throughput, from paired rounds where there are any.")
+    st.caption(
+        "Bars are 99% intervals. A percentage is a change of what the line shows. Where the code changed, it comes "
+        "from timing both sides in one run, so it leaves out what the machine did between two runs."
+    )
     _point(scope, detail(timeline, row))
     with st.expander("The points as a table"):
         titles = {

@@ -44,6 +44,9 @@ def show(scope: Scope) -> None:
         widgets.chart(*heat_map)
     _notices(scope, "Not timed, but the code looks worse", [notice for notice in notices if notice.kind == "suspect"])
     _notices(scope, "Other metrics that got worse", [notice for notice in notices if notice.kind == "worse"])
+    _notices(
+        scope, "Slower at equal clock only, or not for sure", [notice for notice in notices if notice.kind == "note"]
+    )
     _notices(scope, "Series that stopped", [notice for notice in notices if notice.kind == "stopped"])
 
 

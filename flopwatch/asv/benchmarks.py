@@ -47,7 +47,8 @@ def measure(plan: Plan, name: str) -> list[float]:
             builds = load_bundle(Path(plan.bundle), selection, specs)[-1:]
         else:
             builds = pipeline.build(selection, project.tritons(specs), [case])
-        run = pipeline.record(builds, project.store, "asv") if plan.results else pipeline.evaluate(builds, ForRecord())
+        goal = project.goal(ForRecord)
+        run = pipeline.record(builds, project.store, goal, "asv") if plan.results else pipeline.evaluate(builds, goal)
     if plan.results:
         refresh_view(project.store)
     result, samples = run.sampled[0].result, run.sampled[0].samples

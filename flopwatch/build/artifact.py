@@ -84,6 +84,10 @@ class Artifact(msgspec.Struct, frozen=True):
     def unknown_instructions(self) -> tuple[str, ...]:
         return tuple(sorted({name for code in self.code.values() for name in code.unknown_instructions}))
 
+    def picks(self, label: str | None) -> tuple[int, ...] | None:
+        """The autotune configurations of that label, or None if it has none such."""
+        return self.problem.recipe.picks(label) if self.problem else None
+
     def main_launch(self, picks: tuple[int, ...] = ()) -> Launch | None:
         """The launch with the most work, in the configurations picked."""
         launches = self.problem.recipe.choose(picks).launches() if self.problem else ()

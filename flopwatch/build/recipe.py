@@ -21,6 +21,11 @@ class View(Tagged, frozen=True):
     strides: tuple[int, ...]
     offset: int = 0
 
+    @property
+    def extent(self) -> int:
+        """The elements of a storage that just holds it."""
+        return self.offset + max(1 + sum((n - 1) * step for n, step in zip(self.shape, self.strides, strict=True)), 0)
+
 
 class Scalar(Tagged, frozen=True):
     """A kernel argument passed by value, as its bytes. A null pointer is eight zeros."""
@@ -146,6 +151,18 @@ class Recipe(msgspec.Struct, frozen=True):
         """Of the autotune configurations picked, if it has any."""
         chosen = zip(self.tuned, picks or [0] * len(self.tuned), strict=True)
         return "; ".join(step.choices[pick].label for step, pick in chosen) or None
+
+    def picks(self, label: str | None) -> tuple[int, ...] | None:
+        """The inverse of `label`, or None if the label does not fit."""
+        try:
+            pairs = zip(self.tuned, label.split("; ") if label else [], strict=True)
+            return tuple([choice.label for choice in step.choices].index(part) for step, part in pairs)
+        except ValueError:
+            return None
+
+    def about(self, picks: tuple[int, ...], text: str) -> str:
+        """The text, led by the autotune configuration that it is about."""
+        return f"With the autotune configuration {self.label(picks)}: {text}" if picks else text
 
     def launches(self) -> Iterator[Launch]:
         """Every launch, in every configuration."""

@@ -91,8 +91,7 @@ class Replay:
         """The result's storage; or a copy, where the real operator chose other strides than its meta twin."""
         if _fits(view, result):
             return storage_bytes(result)
-        extent = view.offset + 1 + sum((size - 1) * step for size, step in zip(view.shape, view.strides, strict=True))
-        storage = self._allocate(extent * result.element_size())
+        storage = self._allocate(view.extent * result.element_size())
         _window(storage, view).copy_(result)
         return storage
 

@@ -58,8 +58,7 @@ class GpuCheck:
         return all(self.check(picks) for picks in others if time.monotonic() < deadline)
 
     def about(self, picks: tuple[int, ...], text: str) -> str:
-        label = self._recipe.label(picks) if self._recipe and picks else None
-        return f"With the autotune configuration {label}: {text}" if label else text
+        return self._recipe.about(picks, text) if self._recipe else text
 
     def outcome(self) -> Check:
         unchecked = sum(picks not in self._compared for picks in self._variants)

@@ -19,12 +19,14 @@ def bisect(
     build_command: o.BuildCommand = None,
     bundle: o.FromBundle = None,
     floor: o.Floor = None,
-    metric: o.ByFigure = Figure.PAIRED,
+    metric: o.ByFigure = Figure.AUTO,
     budget: o.Budget = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
     dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
+    settle_seconds: o.SettleSeconds = None,
+    block_seconds: o.BlockSeconds = None,
     markdown: o.MarkdownFile = None,
     scripts_folder: o.ScriptsFolder = None,
     as_json: o.AsJson = False,
@@ -40,7 +42,15 @@ def bisect(
     from .session import goal_of, limits_of, open_pipeline
     from .show_verdicts import write_report
 
-    project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
+    project = Project(
+        suite=suite,
+        targets=targets,
+        triton_repo=triton_repo,
+        build_command=build_command,
+        floor=floor,
+        settle_seconds=settle_seconds,
+        block_seconds=block_seconds,
+    )
     selection, goal = project.selection(patterns, configs), goal_of(project, metric, budget)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         if bundle:
@@ -56,7 +66,7 @@ def bisect(
     scripts = writer.write(
         findings + [Finding(*each, (good, bad)) for each in done.other_faults], markdown, scripts_folder
     )
-    options = locating(project.settings) + (["--metric", metric] if metric is Figure.SUSTAINED else [])
+    options = locating(project.settings) + (["--metric", metric] if metric is not Figure.AUTO else [])
     text = report.as_markdown(done, options, scripts)
     if as_json:
         print_json(report.as_json(done))

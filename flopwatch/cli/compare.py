@@ -24,12 +24,14 @@ def compare(
     bundle: o.FromBundle = None,
     require_check: o.RequireCheck = False,
     floor: o.Floor = None,
-    metric: o.ByFigure = Figure.PAIRED,
+    metric: o.ByFigure = Figure.AUTO,
     budget: o.Budget = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
     dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
+    settle_seconds: o.SettleSeconds = None,
+    block_seconds: o.BlockSeconds = None,
     markdown: o.MarkdownFile = None,
     scripts_folder: o.ScriptsFolder = None,
     junit: o.JunitFile = None,
@@ -49,7 +51,15 @@ def compare(
     from .session import goal_of, limits_of, open_pipeline
     from .show_verdicts import show_verdicts, write_reports
 
-    project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor)
+    project = Project(
+        suite=suite,
+        targets=targets,
+        triton_repo=triton_repo,
+        build_command=build_command,
+        floor=floor,
+        settle_seconds=settle_seconds,
+        block_seconds=block_seconds,
+    )
     goal = goal_of(project, metric, budget)
     selections = [
         project.selection(patterns, names, shard) for names in ([old_config] if old_config else configs, configs)

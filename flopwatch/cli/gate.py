@@ -21,13 +21,15 @@ def gate(
     require_gpu: Annotated[bool, typer.Option("--require-gpu", help="An untimed change is inconclusive.")] = False,
     require_check: o.RequireCheck = False,
     floor: o.Floor = None,
-    metric: o.ByFigure = Figure.PAIRED,
+    metric: o.ByFigure = Figure.AUTO,
     budget: o.Budget = None,
     results: o.Results = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
     dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
+    settle_seconds: o.SettleSeconds = None,
+    block_seconds: o.BlockSeconds = None,
     markdown: o.MarkdownFile = None,
     junit: o.JunitFile = None,
     diff: o.ShowDiff = False,
@@ -42,7 +44,14 @@ def gate(
     from .show_verdicts import show_verdicts, write_reports
 
     project = Project(
-        suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, floor=floor, results=results
+        suite=suite,
+        targets=targets,
+        triton_repo=triton_repo,
+        build_command=build_command,
+        floor=floor,
+        results=results,
+        settle_seconds=settle_seconds,
+        block_seconds=block_seconds,
     )
     selection, goal = project.selection(patterns, configs, shard), goal_of(project, metric, budget)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:

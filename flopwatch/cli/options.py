@@ -113,6 +113,26 @@ CheckSeconds = Annotated[
         rich_help_panel=_HOW,
     ),
 ]
+SettleSeconds = Annotated[
+    float | None,
+    typer.Option(
+        "--settle-seconds",
+        metavar="SECONDS",
+        help="How long a side runs before each sustained block. AMD's protocol has 60.",
+        show_default="0.1",
+        rich_help_panel=_HOW,
+    ),
+]
+BlockSeconds = Annotated[
+    float | None,
+    typer.Option(
+        "--block-seconds",
+        metavar="SECONDS",
+        help="How long each sustained block lasts. AMD's protocol has 30.",
+        show_default="1",
+        rich_help_panel=_HOW,
+    ),
+]
 
 Floor = Annotated[
     float | None,
@@ -125,15 +145,21 @@ Floor = Annotated[
     ),
 ]
 ByFigure = Annotated[
-    Figure, typer.Option("--metric", case_sensitive=False, help="The figure to judge by.", rich_help_panel=_VERDICT)
+    Figure,
+    typer.Option(
+        "--metric",
+        case_sensitive=False,
+        help="The figure to judge by. 'auto' is sustained, unless the power cap held neither side down.",
+        rich_help_panel=_VERDICT,
+    ),
 ]
 Budget = Annotated[
     float | None,
     typer.Option(
         "--budget",
         metavar="SECONDS",
-        help="GPU time for one verdict.",
-        show_default="2, or 120 for sustained",
+        help="GPU time after which a verdict in doubt is measured no further.",
+        show_default="15",
         rich_help_panel=_VERDICT,
     ),
 ]

@@ -85,22 +85,31 @@ def run(
     timeout: o.Timeout = None,
     dask: o.Dask = None,
     check_seconds: o.CheckSeconds = None,
+    settle_seconds: o.SettleSeconds = None,
+    block_seconds: o.BlockSeconds = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Build and check cases, time them where their GPU is present, and store a record."""
     from ..asv.view import refresh_view
+    from ..measure.goal import ForRecord
     from ..pipeline.project import Project
     from .session import open_pipeline
     from .show_results import show_results
 
     project = Project(
-        suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, results=results
+        suite=suite,
+        targets=targets,
+        triton_repo=triton_repo,
+        build_command=build_command,
+        results=results,
+        settle_seconds=settle_seconds,
+        block_seconds=block_seconds,
     )
-    selection, store = project.selection(patterns, configs, shard), project.store
+    selection, store, goal = project.selection(patterns, configs, shard), project.store, project.goal(ForRecord)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         store.check_accepts(pipeline.machine)
         builds = project.builds(pipeline, selection, specs, bundle)
-        done = pipeline.record(builds, store)
+        done = pipeline.record(builds, store, goal)
     refresh_view(store)
     status = show_results(done.results, as_json)
     for target in dict.fromkeys(build.target for build in builds if build.target != done.machine.target):

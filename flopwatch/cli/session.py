@@ -2,9 +2,9 @@
 
 import math
 
-from ..compare.goal import DEFAULT_BUDGETS, ForVerdict
 from ..core.errors import UserError
 from ..core.schema import Figure
+from ..measure.goal import ForVerdict
 from ..pipeline.executors.dask import DaskExecutor
 from ..pipeline.executors.executor import Limits
 from ..pipeline.executors.local import LocalExecutor
@@ -34,9 +34,7 @@ def limits_of(jobs: int | None, timeout: float | None, check_seconds: float | No
 
 
 def goal_of(project: Project, metric: Figure, budget: float | None) -> ForVerdict:
-    return ForVerdict(
-        metric, project.settings.valid_floor, budget_seconds=_seconds(budget, "--budget", DEFAULT_BUDGETS[metric])
-    )
+    return project.goal(ForVerdict, metric, _seconds(budget, "--budget", 0) or None)
 
 
 def _seconds(value: float | None, option: str, default: float) -> float:

@@ -10,6 +10,7 @@ from ..core.errors import Exit, UserError, log
 from ..core.text import counted, percent, percent_range, short
 from ..history import History, load_history
 from ..history.changes import Change, Report, by_commit, explain
+from ..report.verdicts import sentences
 from ..targets import target_named
 from .console import print_json, print_table, say
 
@@ -79,8 +80,8 @@ def _print_group(history: History, group: list[Change], explained: bool) -> None
     say(f"At {short(first.at)}{f' ({subject})' if subject else ''}{who}", "bold")
     print_table(["Series", ">Throughput", "99% interval", "State", "Kind", "Notes"], map(_row, group))
     judgement = explain(history, first) if explained else None
-    for cause in judgement.causes if judgement else ():
-        say(f"  {cause}")
+    for sentence in sentences(judgement) if judgement else ():
+        say(f"  {sentence}")
     say()
 
 
@@ -90,4 +91,4 @@ def _row(change: Change) -> list[str]:
     state += f" at {short(change.recovered_at)}" if change.recovered_at else ""
     kind = f"creep until {short(change.until)}" if change.until else ""
     notes = " ".join([*change.notes, *change.links])
-    return [change.series, percent(change.change), percent_range(change.interval), state, kind, notes]
+    return [change.series, change.size, percent_range(change.interval), state, kind, notes]

@@ -10,12 +10,14 @@ from ..core.errors import Exit
 from ..core.metrics import METRICS, kept_in
 from ..core.schema import BASE_CONFIG, Result
 from ..core.text import counted, duration, short
+from ..measure.weighing import speed_ratio
 from .console import print_json, print_table, say
 
 MARKS = {
     "busy": "Another process was using the GPU, so this time raises no alert.",
     "throttled": "The GPU was throttling, so this time raises no alert. `flopwatch doctor` says why.",
     "unsettled": "The time had not settled, so it raises no alert.",
+    "no_graph": "It or a baseline crashed as a graph, and was timed without one. That time may include Python's.",
     "above_peak": "This is above the GPU's peak. Check the case's flops.",
     "other_device": "It was built for another card's answers, such as its number of processors. Build it here.",
 }
@@ -74,7 +76,7 @@ def _row(result: Result) -> list[Any]:
         duration(result.seconds),
         result.tflops and f"{result.tflops:.1f}",
         result.gb_per_second and f"{result.gb_per_second:.0f}",
-        f"{vendor.paired_seconds / result.timing.paired_seconds:.3f}" if vendor and result.timing else None,
+        f"{speed_ratio(vendor, result.timing):.3f}" if vendor and result.timing else None,
         *(None if value is None else metric.format(value) for metric, value in zip(TABULATED, values, strict=True)),
     ]
 

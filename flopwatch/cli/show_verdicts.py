@@ -24,7 +24,7 @@ def show_verdicts(
         return exit_status(judgements)
     say(sides)
     ordered = worst_first(judgements)
-    print_table(["Case", "Target", "Config", "Verdict", ">Throughput", "99% interval"], map(_row, ordered))
+    print_table(["Case", "Target", "Config", "Verdict", ">Throughput", "99% interval", "Figure"], map(_row, ordered))
     for rank, judgement in enumerate(ordered):
         if judgement.is_notable or (whole_diffs and judgement.loops):
             say(f"\n{label(judgement.result)}: {judgement.verdict}", "bold")
@@ -55,4 +55,5 @@ def _row(judgement: Judgement) -> list[str | None]:
     result = judgement.result
     config = None if result.config == BASE_CONFIG else result.config
     verdict = f"{judgement.verdict} (excused)" if judgement.excuse else judgement.verdict.value
-    return [result.case, result.target, config, verdict, percent(judgement.change), percent_range(judgement.interval)]
+    size = percent(judgement.change), percent_range(judgement.interval), judgement.figure
+    return [result.case, result.target, config, verdict, *size]

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
+from ..core.schema import Result
 from ..store.side import Side
 from ..targets.instructions import Kind
 from .reading import Reading, reading_of
@@ -74,15 +75,16 @@ def differences(old: Side, new: Side) -> list[Difference]:
     if not (before and after):
         return []
     found = [difference for rule in RULES for difference in rule(before, after)]
-    return [*_tuning(before, after), *sorted(found, key=lambda difference: not difference.costly)]
+    return sorted(found, key=lambda difference: not difference.costly)
 
 
-def _tuning(old: Reading, new: Reading) -> Iterator[Difference]:
-    """Another tile is another kernel, and so explains the other differences. Of several kernels, those that differ."""
-    if old.tuned and new.tuned and old.tuned != new.tuned:
-        choices = zip_longest(old.tuned.split("; "), new.tuned.split("; "), fillvalue="none")
-        before, after = map("; ".join, zip(*(pair for pair in choices if pair[0] != pair[1]), strict=True))
-        yield Difference("The autotuner's choice", before, after, "What else differs may follow from that.")
+def retuning(old: Result, new: Result) -> str | None:
+    """Of several autotuned kernels, it names those that differ."""
+    if not (old.tuned and new.tuned) or old.tuned == new.tuned:
+        return None
+    choices = zip_longest(old.tuned.split("; "), new.tuned.split("; "), fillvalue="none")
+    before, after = map("; ".join, zip(*(pair for pair in choices if pair[0] != pair[1]), strict=True))
+    return str(Difference("The autotuner's choice", before, after, "What else differs may follow from that."))
 
 
 def _unrolling(old: Reading, new: Reading) -> float:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from ..build.builds import Build
 from ..check.outcome import Check
 from ..core.errors import UserError
+from ..measure.goal import ForVerdict
 from ..pipeline import Pipeline
-from ..pipeline.results import SampledResult, picks_labelled, result_of
+from ..pipeline.results import SampledResult, result_of
 from ..pipeline.run import Run
 from ..store.side import Side
-from .goal import ForVerdict
 from .rules import Rules
 from .verdict import Judgement, Verdict
 
@@ -28,13 +28,22 @@ def paired(old: Sequence[Build], new: Sequence[Build], across_configs: bool = Fa
     return [*((olds.get(key(build)), build) for build in new), *((b, None) for b in old if key(b) not in kept)]
 
 
-def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict) -> list[Judgement]:
-    """A judgement for each pair whose case applies to either side."""
+def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict, is_untouched: bool = False) -> list[Judgement]:
+    """A judgement for each pair whose case applies to either side.
+
+    `is_untouched` says that both sides have the same files and Triton, which no hash of a native launcher can tell.
+    """
+
+    def is_same_native(old: Build | None, new: Build | None) -> bool:
+        return bool(is_untouched and old and new and old.artifact.native and new.artifact.native)
+
     # Each batch has a case once, so that its two sides have the GPU to themselves.
     batches: dict[str | None, list[Build]] = defaultdict(list)
     for old, new in pairs:
-        needs_running = new is not None and not (old and old.same_as(new) and old.small_hash == new.small_hash)
-        batches[new.config.name if new and needs_running else None] += filter(None, (old, new))
+        is_same = old and new and old.same_as(new) and old.small_hash == new.small_hash
+        batches[new.config.name if new and not (is_same or is_same_native(old, new)) else None] += filter(
+            None, (old, new)
+        )
     differing = sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)
     goal = replace(goal, comparisons=max(differing, 1))
 
@@ -49,7 +58,9 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict) -> list
         before, after = sides.get((batch, id(old))), sides.get((batch, id(new)))
         if old and before and after and before.result.status == "ok" and after.result.status in ("wrong", "failed"):
             before = _tuned_as(after, before, old)
-        judgement = rules.judge(before, after)
+        judgement = (
+            Judgement(Verdict.IDENTICAL, before, after) if is_same_native(old, new) else rules.judge(before, after)
+        )
         judgements.append(_noting_small_inputs(judgement, old, new) if judgement and old and new else judgement)
     if pairs and not any(judgements):
         build = next(filter(None, pairs[0][::-1]))
@@ -60,7 +71,7 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict) -> list
 
 def _tuned_as(faulty: Side, side: Side, build: Build) -> Side:
     """The sound side's code for the autotune configuration that is at fault on the other, if it has that one."""
-    if faulty.result.tuned == side.result.tuned or not (picks := picks_labelled(build.artifact, faulty.result.tuned)):
+    if faulty.result.tuned == side.result.tuned or not (picks := build.artifact.picks(faulty.result.tuned)):
         return side
     was = side.result
     result = result_of(build, Check("ok", was.reason, was.checked, was.coverage, was.unchecked_configs), picks)

@@ -14,7 +14,6 @@ class Reading:
     signals: Signals
     # The hot loop, if there is one and its text was kept.
     lines: list[str]
-    tuned: str | None
     target: Target
 
     def count(self, kind: Kind) -> int:
@@ -45,4 +44,4 @@ def reading_of(side: Side) -> Reading | None:
     if result.signals is None or target is None:
         return None
     card = replace(target, processors=side.machine.processors or target.processors)
-    return Reading(result.signals, (side.loop or "").splitlines(), result.tuned, card)
+    return Reading(result.signals, (side.loop or "").splitlines(), card)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..core.errors import Exit
-from ..core.schema import Interval, Result
+from ..core.schema import Figure, Interval, Result
 from ..store.side import Side
 from .diff import loop_diff
 
@@ -40,11 +40,15 @@ class Judgement:
     # Of throughput, as a fraction. Null unless both sides were timed.
     change: float | None = None
     interval: Interval | None = None
+    # Which figure that is, and both figures.
+    figure: Figure | None = None
+    paired_change: float | None = None
+    sustained_change: float | None = None
     # Sentences, most likely first.
     causes: tuple[str, ...] = ()
     # Sentences on how far the verdict can be trusted.
     notes: tuple[str, ...] = ()
-    # Sentences on metrics that passed their thresholds. They are shown whatever the verdict, and fail nothing.
+    # Sentences that are shown whatever the verdict and fail nothing, as on a metric that passed its threshold.
     alerts: tuple[str, ...] = ()
     # The first compiler stage whose output differs.
     stage: str | None = None
@@ -87,6 +91,9 @@ class Judgement:
             "verdict": self.verdict.value,
             "change": self.change,
             "interval": self.interval and list(self.interval),
+            "figure": self.figure and self.figure.value,
+            "paired_change": self.paired_change,
+            "sustained_change": self.sustained_change,
             "causes": list(self.causes),
             "notes": [*self.notes, *self.alerts],
             "stage": self.stage,

@@ -75,6 +75,7 @@ METRICS = {
         ),
         Metric("clock_mhz", "Clock under load", "MHz", "timing", better="higher"),
         Metric("watts", "Power under load", "W", "timing"),
+        Metric("joules", "Energy of one call", "mJ", "timing", decimals=1, scale=1000),
         Metric("noise", "Noise of one round", "%", "timing", decimals=2, scale=100),
     )
 }

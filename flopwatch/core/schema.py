@@ -14,13 +14,17 @@ UNNAMED_CARDS = ("AMD Radeon Graphics", "")
 Status = Literal["ok", "wrong", "failed", "unsupported"]
 Interval = tuple[float, float]
 # Doubts about a timing. One with an unsound mark never raises an alert.
-Mark = Literal["busy", "throttled", "unsettled", "above_peak", "other_device"]
+Mark = Literal["busy", "throttled", "unsettled", "above_peak", "other_device", "no_graph"]
 UNSOUND_MARKS = frozenset({"busy", "throttled", "unsettled"})
+# Of the reasons for a lowered clock, the one that any kernel worth timing meets. The others mean an unwell machine.
+POWER = "power"
 
 
 class Figure(StrEnum):
     """Which of a timing's two figures a verdict goes by."""
 
+    # Sustained, unless the power cap held neither side down.
+    AUTO = "auto"
     PAIRED = "paired"
     SUSTAINED = "sustained"
 
@@ -79,20 +83,45 @@ class Signals(Stored, frozen=True, kw_only=True, omit_defaults=False):
     workgroups: int | None = None
 
 
+class BlockLength(Stored, frozen=True, kw_only=True):
+    """How long a side has the GPU to itself."""
+
+    # The clock adapts to the side in this time, which does not count.
+    settle_seconds: float = 0.1
+    # The power cap holds for the last second's mean, so the clock swings once a second. A block covers one swing.
+    seconds: float = 1.0
+
+    @property
+    def whole_seconds(self) -> float:
+        return self.settle_seconds + self.seconds
+
+
 class Timing(Stored, frozen=True, kw_only=True):
     """Seconds for one call."""
 
     # Under sustained load, with its 99% interval. Null for what was timed in paired rounds only.
     seconds: float | None = None
     interval: Interval | None = None
+    # The mean of each block behind it. Older records had one block, and do not list it.
+    blocks: tuple[float, ...] = ()
+    # Null for the usual length.
+    block_length: BlockLength | None = None
     # The median over shuffled rounds shared with the other sides of the case. Only its ratios to theirs are exact.
     paired_seconds: float
     # The spread of one round's ratio to the other sides, as a fraction.
     noise: float | None = None
     clock_mhz: float | None = None
     watts: float | None = None
+    # Of one call, by the driver's energy counter.
+    joules: float | None = None
     # The driver's reasons for lowering the clock, such as "power".
     throttling: tuple[str, ...] = ()
+    throttling_unknown: bool = False
+
+    @property
+    def is_free_of_cap(self) -> bool:
+        """Whether telemetry shows that the power cap did not hold the clock down."""
+        return self.clock_mhz is not None and not self.throttling_unknown and POWER not in self.throttling
 
 
 class Baseline(Stored, frozen=True, kw_only=True):
@@ -110,9 +139,11 @@ class PairedChange(Stored, frozen=True, kw_only=True):
     triton: str
     code_hash: str
     paired_seconds: float
-    # Today's throughput against theirs, as a fraction, with its 99% interval.
+    # Today's throughput against theirs at equal clock, as a fraction, with its 99% interval.
     change: float
     interval: Interval
+    # Of the last run's binaries in this run, if they are other code. Older records have no sustained time for them.
+    timing: Timing | None = None
 
 
 class Result(Stored, frozen=True, kw_only=True):
@@ -156,6 +187,8 @@ class Result(Stored, frozen=True, kw_only=True):
     stages: dict[str, str] = {}
     # The autotuner's winning configurations.
     tuned: str | None = None
+    # The other finalists, each with its throughput against the winner's as a fraction.
+    runners_up: dict[str, float] = {}
     # The launcher could not be recorded, so it ran as it is, in a process of its own.
     native: bool = False
     # Opcodes in its binaries that the target has no class for, so that the signals leave them out.
@@ -213,6 +246,7 @@ class Samples(Stored, frozen=True, kw_only=True):
     config: str = BASE_CONFIG
     # One for each round, in order.
     paired: list[float]
+    # The windows of every block, in order.
     sustained: list[float] = []
 
 

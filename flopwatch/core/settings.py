@@ -13,7 +13,7 @@ import msgspec.inspect
 
 from .errors import UserError
 from .files import decode_text
-from .schema import BASE_CONFIG
+from .schema import BASE_CONFIG, BlockLength
 
 MAX_SETTINGS_BYTES = 1 << 20
 # Keys that hold a path, and whether they may hold something else, such as a release or a URL.
@@ -21,6 +21,7 @@ PATH_KEYS = {"suite": False, "results": False, "triton": True, "triton_repo": Tr
 CONFIG_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 DEFAULT_RESULTS = "results"
 DEFAULT_FLOOR = 0.01
+MAX_BLOCK_SECONDS = 3600
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
@@ -75,6 +76,8 @@ class Settings(msgspec.Struct, frozen=True):
     results: str | None = None
     targets: tuple[str, ...] = ()
     floor: float | None = None
+    settle_seconds: float | None = None
+    block_seconds: float | None = None
     configs: dict[str, Config] = {}
     nightly: Nightly = Nightly()
 
@@ -88,6 +91,21 @@ class Settings(msgspec.Struct, frozen=True):
         if not 0 < floor < 1:
             raise UserError(f"The floor is a fraction between 0 and 1, such as 0.02 for 2%, not {floor:g}.")
         return floor
+
+    @property
+    def block_length(self) -> BlockLength:
+        """The usual length is also the least: a shorter block would catch only a part of the clock's swing."""
+
+        def valid(seconds: float | None, option: str, least: float) -> float:
+            if seconds is not None and not least <= seconds <= MAX_BLOCK_SECONDS:
+                raise UserError(f"{option} takes from {least:g} to {MAX_BLOCK_SECONDS:,} seconds, not {seconds:g}.")
+            return float(seconds or least)
+
+        usual = BlockLength()
+        return BlockLength(
+            settle_seconds=valid(self.settle_seconds, "--settle-seconds", usual.settle_seconds),
+            seconds=valid(self.block_seconds, "--block-seconds", usual.seconds),
+        )
 
     def config(self, name: str) -> Config:
         known = BUILT_IN_CONFIGS | self.configs

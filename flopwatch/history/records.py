@@ -14,15 +14,19 @@ import numpy as np
 import pyarrow as pa
 
 from ..core import cache
-from ..core.files import digest_of
+from ..core.files import digest_of, digest_sources
 from ..core.metrics import kept_in
-from ..core.schema import BASE_CONFIG, Machine, PairedChange, Record, Result, Timing, TritonInfo
+from ..core.schema import BASE_CONFIG, Figure, Machine, PairedChange, Record, Result, Timing, TritonInfo
+from ..measure.stats import Estimate
+from ..measure.weighing import speed_ratio, weigh
 from ..store.folder import Store
 from ..store.names import machine_name
 from ..tritons.order import triton_order
-from .table import NUMBER_COLUMNS, TEXT_COLUMNS, History, frame
+from .table import EDGE_PARTS, NUMBER_COLUMNS, TEXT_COLUMNS, History, frame
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
+# The index holds changes that these work out.
+WEIGHING_SOURCES = ("measure/weighing.py", "measure/stats.py")
 # The index is kept in pages of this many records, so that a new record rewrites only the last.
 PAGE_RECORDS = 100
 EXACT_COLUMNS = ("time", "value", "paired", "flops")
@@ -34,6 +38,7 @@ _UNTIMED = Timing(paired_seconds=np.nan)
 # Metric.of, in bulk: a long history has millions of values.
 _timing_metrics, _signals = (attrgetter(*(metric.name for metric in kept_in(place))) for place in ("timing", "signals"))
 _NO_SIGNALS = [None] * len(kept_in("signals"))
+_NO_EDGE = (None,) * len(EDGE_PARTS)
 _OTHER_METRICS = [metric.name for metric in kept_in("metrics")]
 
 
@@ -85,7 +90,7 @@ def series_name(case: str, target: str, config: str, machine: str) -> str:
 
 
 def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
-    key = digest_of(INDEX_FORMAT, _SCHEMA.names, stamps)
+    key = digest_of(INDEX_FORMAT, _SCHEMA.names, digest_sources(*WEIGHING_SOURCES), stamps)
     with suppress(cache.MissingBlob, pa.ArrowException):
         if page := cache.recall("history", key, _Page):
             return page, pa.ipc.open_stream(cache.get_blob(page.table)).read_all()
@@ -112,7 +117,8 @@ def _read(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
         if record := store.read_or_warn(Path(name), quiet=True):
             page.tritons |= {triton.name: triton for triton in record.tritons}
             page.machines[machine := machine_name(record.machine)] = record.machine
-            rows += [_row(result, record, machine, name) for result in record.results]
+            timings = {(r.case, r.target, r.config, r.triton): r.timing for r in record.results if r.timing}
+            rows += [_row(result, record, machine, name, timings) for result in record.results]
         page.damaged += store.damaged.values()
     columns = zip(*rows, strict=True) if rows else [[] for _ in _SCHEMA]
     return page, pa.Table.from_arrays(list(map(_array, columns, _SCHEMA.types)), schema=_SCHEMA)
@@ -122,11 +128,14 @@ def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     return pa.array(np.array(values, kind.to_pandas_dtype()) if pa.types.is_floating(kind) else values, kind)
 
 
-def _row(result: Result, record: Record, machine: str, file: str) -> tuple[Any, ...]:
+def _row(
+    result: Result, record: Record, machine: str, file: str, timings: dict[tuple[str, str, str, str], Timing]
+) -> tuple[Any, ...]:
     """In the order of the table's columns."""
     timing = result.timing if result.timing and result.status == "ok" else _UNTIMED
     vendor = (result.baselines and result.baselines[0].timing) or _UNTIMED
     last_run, older = result.vs_last_run, result.vs_older_triton
+    of_older = timings.get((result.case, result.target, result.config, older.triton)) if older else None
     return (
         series_name(result.case, result.target, result.config, machine),
         *(result.case, result.target, result.config, machine, "seconds", file, result.triton, result.status),
@@ -134,13 +143,23 @@ def _row(result: Result, record: Record, machine: str, file: str) -> tuple[Any, 
         *(result.source_hash or "", record.suite_revision or "", result.code_hash or ""),
         *(last_run.code_hash if last_run else "", older.code_hash if older else ""),
         *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
-        *(vendor.seconds, vendor.paired_seconds, result.flops, result.bytes_moved, result.tensor_bytes, result.floor),
-        *(last_run and last_run.paired_seconds, *_edge(last_run), *_edge(older)),
+        *(vendor.seconds, speed_ratio(vendor, timing), result.flops, result.bytes_moved, result.tensor_bytes),
+        *(result.floor, result.native, timing.block_length and timing.block_length.whole_seconds),
+        last_run and last_run.paired_seconds,
+        *_edge(result, last_run, last_run.timing if last_run else None),
+        *_edge(result, older, of_older),
         *_timing_metrics(timing),
         *(_signals(result.signals) if result.signals else _NO_SIGNALS),
         *map(result.metrics.get, _OTHER_METRICS),
     )
 
 
-def _edge(other: PairedChange | None) -> tuple[float | None, ...]:
-    return (other.change, *other.interval) if other else (None, None, None)
+def _edge(result: Result, other: PairedChange | None, theirs: Timing | None) -> tuple[float | None, ...]:
+    if not (other and result.timing) or other.code_hash == result.code_hash:
+        return _NO_EDGE
+    # Older records timed the last run's binaries in paired rounds only.
+    theirs = theirs or msgspec.structs.replace(result.timing, seconds=None)
+    weighing = weigh(theirs, result.timing, Estimate(other.change, other.interval))
+    estimate = weighing.estimate
+    assert estimate is not None and estimate.interval is not None
+    return estimate.change, *estimate.interval, *weighing.changes, weighing.figure is Figure.SUSTAINED

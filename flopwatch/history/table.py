@@ -16,15 +16,17 @@ from ..store.side import Side, sides
 
 # The binaries that a point was timed against.
 EDGES = ("last_run", "older_triton")
+# The change by the deciding figure, with its interval; both figures; and whether the sustained one should decide.
+EDGE_PARTS = ("change", "low", "high", "paired", "sustained", "is_capped")
 TEXT_COLUMNS = (
     *("series", "case", "target", "config", "machine", "unit", "file", "commit", "status", "reason", "checked"),
     *("marks", "throttling", "source_hash", "revision", "code_hash", "last_run_hash", "older_triton_hash"),
 )
 # `value` is seconds, or another project's own unit; lower is better. `low` and `high` bound it.
 NUMBER_COLUMNS = (
-    *("time", "value", "low", "high", "paired", "baseline", "baseline_paired"),
-    *("flops", "bytes_moved", "tensor_bytes", "floor", "last_run_paired"),
-    *(f"{edge}_{part}" for edge in EDGES for part in ("change", "low", "high")),
+    *("time", "value", "low", "high", "paired", "baseline", "against_baseline"),
+    *("flops", "bytes_moved", "tensor_bytes", "floor", "native", "block_seconds", "replay_paired"),
+    *(f"{edge}_{part}" for edge in EDGES for part in EDGE_PARTS),
     *(metric.name for place in ("timing", "signals", "metrics") for metric in kept_in(place)),
 )
 

@@ -1,46 +1,32 @@
 """Functions that are ready on the GPU, to be timed in any order."""
 
-import copy
+import statistics
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any
 
 from ..suites.tensors import tensors_in
-from .gpu.device import Gpu, Work
-from .gpu.telemetry import Telemetry
-from .protocol import Layout, Session, Timed, Turn, layouts
+from .gpu.device import Gpu
+from .gpu.telemetry import SensorWatch, Telemetry
+from .gpu.work_queue import Work, WorkQueue
+from .layout import CallCost, Layout, layouts
+from .protocol import Session, Taken, Timed, Turn
+from .rotation import Inputs, Rotation
 
-Inputs = tuple[Any, ...]
 Function = Callable[[Inputs], Any]
 # Events resolve about half a microsecond.
 LEAST_SECONDS = 5e-7
 
 
-class _Staged(NamedTuple):
+@dataclass
+class _Staged:
     copies: list[Work]
     calls: int
-
-
-class Rotation:
-    """Copies of one set of inputs. The values are equal, because power, and so speed, depends on them."""
-
-    def __init__(self, inputs: Inputs) -> None:
-        self._original = inputs
-        self._sets: list[Inputs] = []
-        storages = {t.untyped_storage().data_ptr(): t.untyped_storage().nbytes() for t in tensors_in(inputs)}
-        self.bytes = sum(storages.values())
-
-    def fresh(self) -> Inputs:
-        """A copy that no kernel has written to."""
-        tensors = tensors_in(self._original)
-        copies = dict(zip(map(id, tensors), copy.deepcopy([tensor.detach() for tensor in tensors]), strict=True))
-        for tensor in tensors:
-            copies[id(tensor)].requires_grad_(tensor.requires_grad)
-        return _with_tensors(self._original, copies)
-
-    def sets(self, count: int) -> list[Inputs]:
-        self._sets += [self.fresh() for _ in range(count - len(self._sets))]
-        return self._sets[:count]
+    # How long its latest sample took.
+    seconds: float
 
 
 class Bench:
@@ -49,59 +35,63 @@ class Bench:
         self.telemetry = telemetry
         self._sides: dict[int, _Staged] = {}
 
-    def rough_seconds(self, function: Function, rotation: Rotation, captured: bool = True) -> float:
-        work: Work = partial(function, rotation.sets(1)[0])
-        return max(min(self.gpu.time([self.gpu.capture(work) if captured else work] * 3)), LEAST_SECONDS)
+    def cost(self, function: Function, rotation: Rotation, captured: bool = True) -> CallCost:
+        inputs = rotation.sets(1)[0]
+        storages = [tensor.untyped_storage() for tensor in tensors_in([inputs, function(inputs)])]
+        size = sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
+        work: Work = partial(function, inputs)
+        return CallCost(
+            max(min(self.gpu.time([self.gpu.capture(work) if captured else work] * 2)), LEAST_SECONDS), size
+        )
 
     def stage(
         self, side: int, copies: Sequence[Function], rotation: Rotation, layout: Layout, captured: bool = True
-    ) -> None:
-        calls = rotation.sets(layout.sets) * layout.laps
-        samples: list[Work] = [partial(_call_on_each, function, calls) for function in copies]
-        self._sides[side] = _Staged([self.gpu.capture(s) for s in samples] if captured else samples, len(calls))
+    ) -> float:
+        """Returns roughly how long a sample takes."""
+        samples: list[Work] = [
+            partial(_sample, function, rotation.sets(layout.sets), layout.laps) for function in copies
+        ]
+        works = [self.gpu.capture(sample) for sample in samples] if captured else samples
+        staged = self._sides[side] = _Staged(works, layout.calls, max(*self.gpu.time(works[:1]), LEAST_SECONDS))
+        return staged.seconds
 
-    def session(self, sides: Sequence[Sequence[Function]], rotation: Rotation) -> Session:
+    def session(self, sides: Sequence[Sequence[Function]], rotation: Rotation, captured: bool = True) -> Session:
         """Stages the given copies of each side, for rounds within this process."""
-        rough = [self.rough_seconds(copies[0], rotation) for copies in sides]
-        plans = layouts(rough, rotation.bytes, self.gpu.target.rotation_bytes)
-        for number, (copies, plan) in enumerate(zip(sides, plans, strict=True)):
-            self.stage(number, copies, rotation, plan)
-        return Session(self.run, [seconds * plan.calls for seconds, plan in zip(rough, plans, strict=True)])
+        plans = layouts([self.cost(copies[0], rotation, captured) for copies in sides], self.gpu.target.rotation_bytes)
+        return Session(self.run, [self.stage(n, sides[n], rotation, plan, captured) for n, plan in enumerate(plans)])
 
     def run(self, turns: Sequence[Turn]) -> Timed:
-        # An untimed sample leads, so that the queue is full when the first turn starts.
-        works = [self._work(turn) for turn in (turns[0]._replace(samples=1), *turns)]
-        with self.telemetry.watching() as conditions:
-            elapsed = self.gpu.time(works)
-        calls = [self._sides[turn.side].calls * turn.samples for turn in turns]
-        seconds = [max(total, LEAST_SECONDS) / count for total, count in zip(elapsed[1:], calls, strict=True)]
-        return Timed(seconds, sum(elapsed), conditions)
+        queue = self.gpu.queue()
+        with SensorWatch(self.telemetry, lambda: queue.progress) as watch:
+            # An untimed sample leads, so that the GPU has work when the first turn starts.
+            spans = [self._give(turn, queue, watch) for turn in (turns[0]._replace(seconds=0), *turns)][1:]
+            elapsed = queue.drain()
+        taken = []
+        for turn, span in zip(turns, spans, strict=True):
+            samples = [max(elapsed[index], LEAST_SECONDS) / self._sides[turn.side].calls for index in span]
+            taken.append(Taken(samples, watch.conditions(span, statistics.fmean(samples)) if turn.seconds else None))
+        return Timed(taken, sum(elapsed), watch.conditions(range(len(elapsed))))
 
     def clear(self) -> None:
         self._sides.clear()
         self.gpu.release()
 
-    def _work(self, turn: Turn) -> Work:
-        copies = self._sides[turn.side].copies
-        return partial(_repeat, copies[turn.copy % len(copies)], turn.samples)
+    def _give(self, turn: Turn, queue: WorkQueue, watch: SensorWatch) -> range:
+        """Queues samples until they will have filled the turn's time. Returns their places in the queue."""
+        side, first, spent = self._sides[turn.side], queue.progress.given, 0.0
+        counted = first
+        for copy in count(turn.copy):
+            queue.put(side.copies[copy % len(side.copies)], side.calls, side.seconds)
+            watch.keep_up()
+            if news := [max(seconds, LEAST_SECONDS) for seconds in queue.seconds[counted:]]:
+                side.seconds, spent, counted = news[-1], spent + sum(news), counted + len(news)
+            if spent + (queue.progress.given - counted + 0.5) * side.seconds >= turn.seconds:
+                break
+        return range(first, queue.progress.given)
 
 
-def _call_on_each(function: Function, calls: Sequence[Inputs]) -> None:
-    for inputs in calls:
-        function(inputs)
-
-
-def _repeat(work: Work, times: int) -> None:
-    for _ in range(times):
-        work()
-
-
-def _with_tensors(value: Any, copies: dict[int, Any]) -> Any:
-    if id(value) in copies:
-        return copies[id(value)]
-    if isinstance(value, dict):
-        return type(value)((key, _with_tensors(item, copies)) for key, item in value.items())
-    if isinstance(value, list | tuple):
-        items = [_with_tensors(item, copies) for item in value]
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-    return value
+def _sample(function: Function, sets: Sequence[Inputs], laps: int) -> None:
+    """Outputs are kept for a lap, so that they rotate as the inputs do."""
+    outputs: deque[Any] = deque(maxlen=len(sets) - 1)
+    for inputs in [*sets] * laps:
+        outputs.append(function(inputs))

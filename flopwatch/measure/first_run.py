@@ -12,15 +12,15 @@ from .gpu.driver import DriverError
 from .guarded import GuardedReplay
 from .loading import bench, case_of, expectation_of, function, rotation_of, timed_inputs
 from .tuning import tune
-from .workload import FirstRun, Workload
+from .workload import FirstRun, Tuning, Workload
 
 
-def first_run(workload: Workload, captured: bool) -> FirstRun:
+def first_run(workload: Workload) -> FirstRun:
     checker = None
     try:
         case_of(workload)
         checker = GpuCheck(expectation_of(workload.suite, workload.case), workload.artifact, _runner(workload))
-        return _first_run(workload, checker, captured)
+        return _first_run(workload, checker)
     except Unsupported as error:
         return FirstRun(Check("unsupported", str(error)))
     except UserError:
@@ -29,22 +29,22 @@ def first_run(workload: Workload, captured: bool) -> FirstRun:
         refuse_if_disk_is_full(error)
         picks = checker.current if checker else ()
         reason = checker.about(picks, explain(error)) if checker else explain(error)
-        return FirstRun(Check("failed", reason, picks=picks), is_spoilt=not _still_works())
+        failure, is_spoilt = Check("failed", reason, picks=picks), not _still_works()
+        return FirstRun(failure, is_spoilt=is_spoilt, suspects_graph=is_spoilt and bench().gpu.has_captured)
 
 
-def _first_run(workload: Workload, checker: GpuCheck, captured: bool) -> FirstRun:
-    picks, spent = workload.picks, 0.0
-    if picks is None:
+def _first_run(workload: Workload, checker: GpuCheck) -> FirstRun:
+    tuning = Tuning(workload.picks or ())
+    if workload.picks is None:
         if not checker.check_variants():
             return FirstRun(checker.outcome())
-        picks, spent = tune(workload, timed_inputs(workload))
+        tuning = tune(workload, timed_inputs(workload))
         # Making the other suite's inputs has put its modules in place of this one's.
         case_of(workload)
-    if not checker.check(picks):
-        return FirstRun(checker.outcome(), picks, gpu_seconds=spent)
-    rotation = timed_inputs(workload)
-    seconds = bench().rough_seconds(function(workload, picks), rotation, captured)
-    return FirstRun(checker.outcome(), picks, seconds, rotation.bytes, spent + 7 * seconds)
+    if not checker.check(tuning.picks):
+        return FirstRun(checker.outcome(), tuning)
+    cost = bench().cost(function(workload, tuning.picks), timed_inputs(workload), workload.captured)
+    return FirstRun(checker.outcome(), tuning, cost)
 
 
 def _runner(workload: Workload) -> Run:

@@ -4,9 +4,9 @@ import time
 
 import torch
 
-from .bench import Rotation
 from .gpu.presence import NoGpu
 from .loading import bench
+from .rotation import Rotation
 from .stats import round_noise
 from .workload import FoundGpu, GpuHealth
 

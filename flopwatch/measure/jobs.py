@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from .first_run import first_run
 from .health import describe, health, is_busy
+from .layout import Layout
 from .loading import bench, expectation_of, function, rotation_of, timed_inputs
-from .protocol import COPIES, Layout, Timed, Turn
+from .protocol import COPIES, Timed, Turn
 from .workload import Workload
 
 __all__ = ["clear", "describe", "first_run", "health", "is_busy", "run", "stage", "warm_up"]
@@ -15,9 +16,9 @@ def warm_up() -> None:
     describe()
 
 
-def stage(side: int, workload: Workload, layout: Layout, captured: bool) -> None:
+def stage(side: int, workload: Workload, layout: Layout) -> float:
     copies = [function(workload, workload.picks or ()) for _ in range(COPIES)]
-    bench().stage(side, copies, timed_inputs(workload), layout, captured)
+    return bench().stage(side, copies, timed_inputs(workload), layout, workload.captured)
 
 
 def run(turns: Sequence[Turn]) -> Timed:

@@ -10,9 +10,10 @@ from ..check.expectation import Expectation
 from ..suites.isolation import activate
 from ..suites.loading import load_cases, load_cases_anyhow
 from ..suites.tensors import seeded_inputs
-from .bench import Bench, Function, Rotation
+from .bench import Bench, Function
 from .gpu.device import this_gpu
 from .gpu.telemetry import open_telemetry
+from .rotation import Rotation
 from .workload import Workload
 
 

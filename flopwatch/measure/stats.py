@@ -1,9 +1,9 @@
-"""Paired statistics. docs/measuring.md derives them."""
+"""The statistics of both figures. docs/measuring.md derives them."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 import numpy as np
 import scipy  # Loads `special` at its first use, which spares a command that needs none a quarter of a second.
@@ -14,11 +14,12 @@ from ..core.schema import Interval
 ERROR_RATE = 0.01
 # With 10 rounds a binary has differed from itself by 16%; with 20, by 0.16%.
 MIN_ROUNDS = 20
-# Rounds double between looks at the interval, and the error rate is split over this many.
+# More is measured between looks at the interval, and the error rate is split over this many.
 MAX_LOOKS = 8
-# No number of rounds averages away where a binary was loaded, or what sets one process apart from another.
+# No number of rounds averages away where a binary was loaded.
 REPLAY_BIAS = 0.001
-NATIVE_BIAS = 0.02
+# The spread of a block's mean on a sound GPU. A few blocks that happen to agree better prove no less.
+BLOCK_NOISE = 0.0015
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,21 @@ class Estimate:
     # None where there are too few rounds to bound it.
     interval: Interval | None
 
+    def direction(self, floor: float) -> int:
+        """1 for a gain and -1 for a loss that counts: it reaches the floor, and is surely more than half of it."""
+        if self.interval is None or abs(self.change) < floor:
+            return 0
+        return (self.interval[0] > floor / 2) - (self.interval[1] < -floor / 2)
 
-def paired_change(
-    old: Sequence[float], new: Sequence[float], *, comparisons: int = 1, native: bool = False
-) -> Estimate:
+    def is_within(self, bound: float) -> bool:
+        return self.interval is not None and -bound < self.interval[0] and self.interval[1] < bound
+
+    def scaled(self, factor: float) -> "Estimate":
+        interval = self.interval and ((1 + self.interval[0]) * factor - 1, (1 + self.interval[1]) * factor - 1)
+        return Estimate((1 + self.change) * factor - 1, interval)
+
+
+def paired_change(old: Sequence[float], new: Sequence[float], *, comparisons: int = 1) -> Estimate:
     """The median ratio of two sides' seconds, round by round.
 
     The interval lies between two order statistics, so it assumes no distribution. It holds at every look,
@@ -40,12 +52,29 @@ def paired_change(
     """
     ratios = np.sort(np.asarray(old, dtype=float) / np.asarray(new, dtype=float))
     change = math.exp(np.median(np.log(ratios))) - 1
-    tail = ERROR_RATE / (2 * MAX_LOOKS * comparisons)
+    tail = _tail(comparisons)
     cut = int(np.searchsorted(scipy.special.bdtr(np.arange(len(ratios)), len(ratios), 0.5), tail, side="right")) - 1
     if cut < 0 or len(ratios) < MIN_ROUNDS:
         return Estimate(change, None)
-    margin = 1 + (NATIVE_BIAS if native else REPLAY_BIAS)
+    margin = 1 + REPLAY_BIAS
     return Estimate(change, (float(ratios[cut] / margin - 1), float(ratios[-1 - cut] * margin - 1)))
+
+
+def sustained_change(old: Sequence[float], new: Sequence[float], *, comparisons: int = 1) -> Estimate:
+    """The ratio of two sides' mean seconds over their blocks. The interval follows from how the blocks scatter."""
+    freedom = len(old) + len(new) - 2
+    squares = sum(len(blocks) * np.var(np.log(blocks)) for blocks in (old, new))
+    spread = max(math.sqrt(squares / freedom) if freedom else 0, BLOCK_NOISE)
+    error = -NormalDist().inv_cdf(_tail(comparisons)) * spread * math.sqrt(1 / len(old) + 1 / len(new))
+    return around(fmean(old) / fmean(new), error + REPLAY_BIAS)
+
+
+def around(ratio: float, log_error: float) -> Estimate:
+    return Estimate(ratio - 1, (ratio / math.exp(log_error) - 1, ratio * math.exp(log_error) - 1))
+
+
+def _tail(comparisons: int) -> float:
+    return ERROR_RATE / (2 * MAX_LOOKS * comparisons)
 
 
 def mean_interval(seconds: Sequence[float]) -> Interval | None:

@@ -1,13 +1,35 @@
 """What the GPU worker is asked to check and time, and what it answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ..build.artifact import Artifact
 from ..check.outcome import Check
+from ..core.schema import Figure
+from ..core.settings import DEFAULT_FLOOR
 from ..targets import Target
 from .gpu.telemetry import Conditions
+from .layout import CallCost
+
+# About this many calls check a workload and find its cost.
+FIRST_RUN_CALLS = 8
+# For each autotuned launch, which of its configurations is meant.
+Picks = tuple[int, ...]
+
+
+class TuningRules(NamedTuple):
+    figure: Figure = Figure.AUTO
+    floor: float = DEFAULT_FLOOR
+    # The labels of earlier picks. All reach the final, and the first stays unless it is beaten by the floor.
+    favourites: tuple[str, ...] = ()
+
+
+class Tuning(NamedTuple):
+    picks: Picks = ()
+    # The other finalists by label, each with its throughput against the winner's as a fraction.
+    runners_up: dict[str, float] | None = None
+    gpu_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +42,10 @@ class Workload:
     artifact: Artifact | None = None
     baseline: str | None = None
     # The autotuner's choices. None leaves them to the GPU.
-    picks: tuple[int, ...] | None = None
+    picks: Picks | None = None
+    tuning_rules: TuningRules = field(default_factory=TuningRules)
+    # Whether its samples are graphs, which leaves Python's time out.
+    captured: bool = True
     # Another suite with equal inputs, on whose buffers it is timed.
     buffers_from: Path | None = None
     # Of a native launcher: what gives its process the right Triton and compiler settings.
@@ -31,17 +56,28 @@ class Workload:
     def native(self) -> bool:
         return self.artifact is not None and self.artifact.native
 
+    def label(self, picks: Picks) -> str | None:
+        return self.artifact.problem.recipe.label(picks) if self.artifact and self.artifact.problem else None
+
+    def favouring(self, label: str | None) -> "Workload":
+        rules = self.tuning_rules
+        return replace(self, tuning_rules=rules._replace(favourites=(*rules.favourites, label))) if label else self
+
 
 class FirstRun(NamedTuple):
     """A workload's first run, which checks it and finds roughly how long it takes."""
 
     check: Check
-    picks: tuple[int, ...] = ()
-    rough_seconds: float = 0.0
-    input_bytes: int = 0
-    gpu_seconds: float = 0.0
+    tuning: Tuning = Tuning()
+    cost: CallCost = CallCost()
     # The GPU has faulted, so this worker cannot use it again.
     is_spoilt: bool = False
+    # A graph may be to blame for its failure.
+    suspects_graph: bool = False
+
+    @property
+    def gpu_seconds(self) -> float:
+        return self.tuning.gpu_seconds + FIRST_RUN_CALLS * self.cost.seconds
 
 
 class GpuHealth(NamedTuple):

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import msgspec
 
 from ..compare.bisect.bisection import bisect_tritons
-from ..compare.goal import ForVerdict
 from ..compare.pairs import compare, paired
 from ..core.errors import UserError, log
 from ..core.files import MIB, digest_of
-from ..core.text import percent, short
+from ..core.text import short
 from ..history import History
 from ..history.changes import Report
+from ..measure.goal import ForVerdict
 from ..pipeline import Pipeline
 from ..pipeline.project import Project
 from ..report import bisection as reports
@@ -68,9 +68,7 @@ def troubles(history: History, report: Report) -> list[Trouble]:
 
     broken = [n for n in report.notices if n.kind in ("wrong", "failed") and not n.accepted]
     losses = sorted(report.open_losses, key=lambda change: change.change)
-    return [trouble(n.rows, n.kind, None) for n in broken] + [
-        trouble(c.rows, percent(c.change), c.cause) for c in losses
-    ]
+    return [trouble(n.rows, n.kind, None) for n in broken] + [trouble(c.rows, c.size, c.cause) for c in losses]
 
 
 def bisection_of(trouble: Trouble, results: Path) -> Bisected | None:
@@ -102,7 +100,7 @@ def bisect_new(pipeline: Pipeline, project: Project, found: list[Trouble], limit
 
 def _bisect_worst(pipeline: Pipeline, project: Project, group: list[Trouble]) -> list[Trouble]:
     """Returns those that the culprit does not explain."""
-    worst, goal = group[0], ForVerdict(floor=project.settings.valid_floor)
+    worst, goal = group[0], project.goal(ForVerdict)
 
     def selecting(chosen: list[Trouble]) -> Selection:
         return replace(

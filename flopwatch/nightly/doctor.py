@@ -13,11 +13,11 @@ from typing import Literal, NamedTuple
 
 from ..core import cache
 from ..core.files import GIB
+from ..core.schema import POWER
 from ..core.workers import WorkerError
 from ..measure.client import GpuClient
 from ..measure.gpu.lock import exclusive
 from ..measure.gpu.presence import ROCM_TORCH
-from ..measure.gpu.telemetry import POWER
 from ..measure.workload import FoundGpu, GpuHealth
 from ..targets import TARGETS
 
@@ -142,7 +142,9 @@ def _gpu(card: FoundGpu, is_busy: bool, health: GpuHealth) -> Iterator[Diagnosis
     else:
         limits = f", held down by {' and '.join(sorted(conditions.throttling))}" if conditions.throttling else ""
         found = f"{conditions.clock_mhz:.0f} MHz under load{limits}"
-        yield _diagnose("clocks", conditions.throttling <= {POWER}, found, "Check the cooling and the power supply.")
+        yield _diagnose(
+            "clocks", (conditions.throttling or set()) <= {POWER}, found, "Check the cooling and the power supply."
+        )
     remedy = "Stop other work on this GPU and its host, or raise the floor and --budget."
     yield _diagnose(
         "noise", health.noise <= MOST_NOISE, f"{health.noise:.2%} in one round of a GEMM against itself", remedy

@@ -12,6 +12,7 @@ from ..core.errors import Exit, UserError, log
 from ..core.settings import load_settings
 from ..history import History, load_history
 from ..history.changes import analyse
+from ..measure.goal import ForRecord
 from ..pipeline import Pipeline
 from ..pipeline.executors.local import LocalExecutor
 from ..pipeline.project import Project
@@ -78,7 +79,7 @@ class Night:
         )
 
     def run(self, pipeline: Pipeline, backfill: int = 0) -> None:
-        pipeline.record(self.build(pipeline, backfill), self.project.store)
+        pipeline.record(self.build(pipeline, backfill), self.project.store, self.project.goal(ForRecord))
         refresh_view(self.project.store)
 
     def bisect(self, pipeline: Pipeline) -> None:

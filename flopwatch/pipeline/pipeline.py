@@ -112,19 +112,25 @@ class Pipeline(AbstractContextManager["Pipeline"]):
             group, lasts = [builds[i] for i in indices], [last_runs[i] if last_runs else None for i in indices]
             measure = partial(self.executor.time, group, goal, lasts)
             what = [(b.case, b.triton.name, b.config.name, replace(b.artifact, metrics={})) for b in group]
-            return journal.once(what, measure) if journal else measure()
+            return journal.once((what, goal.block), measure) if journal else measure()
 
         timed = self._each("Timing", time_group, list(groups.values()), on_gpu=True)
         for indices, found in zip(groups.values(), timed, strict=True):
             sampled.update(zip(indices, found, strict=True))
         return Run(self.machine, builds, [sampled[index] for index in range(len(builds))])
 
-    def record(self, builds: Sequence[Build], store: Store, source: Literal["flopwatch", "asv"] = "flopwatch") -> Run:
+    def record(
+        self,
+        builds: Sequence[Build],
+        store: Store,
+        goal: ForRecord | None = None,
+        source: Literal["flopwatch", "asv"] = "flopwatch",
+    ) -> Run:
         """Evaluates for the history, and stores the record. If it is killed, the same call goes on from there."""
         store.check_accepts(self.machine)
         journal = Journal(str(store.path.resolve()), self.machine)
         machine = continued(self.machine, store)
-        run = self.evaluate(builds, ForRecord(), find_last_runs(store, machine, builds), journal)
+        run = self.evaluate(builds, goal or ForRecord(), find_last_runs(store, machine, builds), journal)
         run.machine, run.source = machine, source
         if builds:
             run.save(store)

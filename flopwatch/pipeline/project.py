@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..build.builds import Build
 from ..build.bundle import load_bundle
+from ..core.schema import Figure
 from ..core.settings import Settings, load_settings, overridden
+from ..measure.goal import Goal
 from ..store.folder import Store
 from ..suites.finding import locate
 from ..suites.selection import Selection, Shard
 from ..targets import target_named
 from ..tritons import Provider, Triton, default_spec
 from . import Pipeline
+
+AnyGoal = TypeVar("AnyGoal", bound=Goal)
 
 
 class Project:
@@ -28,6 +32,9 @@ class Project:
     @cached_property
     def store(self) -> Store:
         return Store(self.settings.results_folder)
+
+    def goal(self, kind: type[AnyGoal], figure: Figure = Figure.AUTO, budget: float | None = None) -> AnyGoal:
+        return kind(figure, self.settings.valid_floor, budget_seconds=budget, block=self.settings.block_length)
 
     def selection(
         self, patterns: Sequence[str] | None = None, configs: Sequence[str] | None = None, shard: str | None = None

@@ -1,24 +1,16 @@
 """From a build, its check and its timings to what a record holds."""
 
 import math
-import statistics
-from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from ..build.artifact import Artifact
 from ..build.builds import Build
 from ..build.cache import save_artifact
 from ..check.outcome import Check
 from ..check.rounding import coarsest_rounding
-from ..core.schema import Result, Samples, Timing
-from ..measure.protocol import Trace
-from ..measure.stats import mean_interval, round_noise
-
-# Past this, the digits of a time are noise that only fills the repository.
-DIGITS = 6
+from ..core.schema import Result, Samples
+from ..measure.trace import Trace, rounded
 
 
 class SampledResult(msgspec.Struct, frozen=True):
@@ -67,29 +59,6 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
     )
 
 
-def picks_labelled(artifact: Artifact, label: str | None) -> tuple[int, ...] | None:
-    """The inverse of `Recipe.label`, or None if the label does not fit."""
-    steps = artifact.problem.recipe.tuned if artifact.problem else []
-    try:
-        pairs = zip(steps, label.split("; ") if label else [], strict=True)
-        return tuple([choice.label for choice in step.choices].index(part) for step, part in pairs)
-    except ValueError:
-        return None
-
-
-def timing_of(trace: Trace, others: Sequence[Trace]) -> Timing:
-    interval = mean_interval(trace.sustained)
-    noises = [round_noise(trace.paired, other.paired) for other in others if other is not trace]
-    conditions: dict[str, Any] = vars(trace.conditions) | {"throttling": tuple(sorted(trace.conditions.throttling))}
-    return Timing(
-        seconds=rounded(statistics.fmean(trace.sustained)) if trace.sustained else None,
-        interval=interval and (rounded(interval[0]), rounded(interval[1])),
-        paired_seconds=rounded(statistics.median(trace.paired)),
-        noise=round(statistics.median(noises), DIGITS) if noises else None,
-        **conditions,
-    )
-
-
 def samples_of(result: Result, trace: Trace) -> Samples:
     return Samples(
         case=result.case,
@@ -98,13 +67,9 @@ def samples_of(result: Result, trace: Trace) -> Samples:
         side=result.triton,
         config=result.config,
         paired=list(map(rounded, trace.paired)),
-        sustained=list(map(rounded, trace.sustained)),
+        sustained=list(map(rounded, trace.windows)),
     )
 
 
 def sentences(*parts: str | None) -> str | None:
     return " ".join(filter(None, parts)) or None
-
-
-def rounded(value: float) -> float:
-    return float(f"{value:.{DIGITS}g}")

@@ -6,15 +6,18 @@ from msgspec.structs import replace
 
 from ..build.builds import Build
 from ..check.outcome import Check
-from ..core.schema import BASE_CONFIG, Baseline, Mark, PairedChange, Result
-from ..measure.client import GpuClient, JointTiming, WorkloadResult
+from ..core.schema import BASE_CONFIG, UNSOUND_MARKS, Baseline, Mark, PairedChange, Result
+from ..measure.client import GpuClient
 from ..measure.goal import Goal
-from ..measure.protocol import Session, Trace
+from ..measure.joint import Entrant, JointTiming
+from ..measure.protocol import Session
 from ..measure.stats import paired_change
+from ..measure.trace import Trace, rounded
 from ..measure.workload import FoundGpu
 from ..targets import peak_tflops
 from ..tritons.order import triton_order
-from .results import SampledResult, result_of, rounded, samples_of, timing_of
+from .last_picks import LastPicks
+from .results import SampledResult, result_of, samples_of
 from .timing_plan import LastRun, TimingPlan
 
 WIDE_TYPES = {"float16", "bfloat16", "float32"}
@@ -24,45 +27,52 @@ def time_case(
     gpu: GpuClient, builds: Sequence[Build], goal: Goal, last_runs: Sequence[LastRun | None]
 ) -> list[SampledResult]:
     """A result for each build. `last_runs` is aligned with the builds."""
-    plan = TimingPlan(builds, goal, last_runs)
+    assert gpu.card is not None
+    last_picks = LastPicks(gpu.card.target.card, goal.figure)
+    plan = TimingPlan(builds, goal, last_runs, last_picks)
     if not plan.kernels:
         return [SampledResult(_not_run(build)) for build in builds]
 
-    def measure(session: Session, alive: list[int]) -> None:
-        kernels = sum(index < plan.kernels for index in alive)
-        if kernels > 1 or not goal.is_comparison:
-            sustained = [side for side, index in enumerate(alive) if index < plan.sustained]
-            goal.measure(session, kernels, sustained, builds[-1].case.floor)
+    def measure(session: Session, alive: list[int], spent: float) -> None:
+        contest = plan.contest(alive, spent)
+        if contest.pairs or not goal.is_comparison:
+            goal.measure(session, contest)
 
-    joint = gpu.check_and_time(plan.workloads, plan.kernels, measure)
-    assert gpu.card is not None
-    return _sampled_results(plan, joint, last_runs, gpu.card)
+    joint = JointTiming(gpu, plan.workloads, plan.kernels)
+    joint.run(measure)
+    sampled = _sampled_results(plan, joint, last_runs, gpu.card)
+    for build, result in zip(builds, (each.result for each in sampled), strict=True):
+        if result.tuned and result.timing and UNSOUND_MARKS.isdisjoint(result.marks):
+            last_picks.remember(build, result.tuned)
+    return sampled
 
 
 def _sampled_results(
     plan: TimingPlan, joint: JointTiming, last_runs: Sequence[LastRun | None], card: FoundGpu
 ) -> list[SampledResult]:
-    traces = {index: trace for index, outcome in enumerate(joint.outcomes) if (trace := _trace(outcome))}
+    traces = {index: trace for index, entrant in enumerate(joint.entrants) if (trace := _trace(entrant))}
     timed = [(build, traces[i]) for build, i in zip(plan.builds, plan.of_builds, strict=True) if i in traces]
     sampled, filed = [], set[tuple[str, str, str]]()
     for build, index, last, last_index in zip(plan.builds, plan.of_builds, last_runs, plan.of_last_runs, strict=True):
         if index is None:
             sampled.append(SampledResult(_not_run(build)))
             continue
-        first_run = joint.outcomes[index].first_run
-        result = result_of(build, first_run.check, first_run.picks)
+        check, tuning = joint.entrants[index].first_run[:2]
+        result = result_of(build, check, tuning.picks)
         if (trace := traces.get(index)) is None:
             sampled.append(SampledResult(result))
             continue
         others = {("baseline", name, BASE_CONFIG): traces.get(i) for name, i in plan.of_baselines.items()}
         if last and last_index in traces:
             others["previous", last.result.triton, result.config] = theirs = traces[last_index]
-            change = _against(theirs, trace, last.result.triton, last.result.code_hash, result.native)
-            result = replace(result, vs_last_run=change and replace(change, record=last.record))
+            change = _against(theirs, trace, last.result.triton, last.result.code_hash)
+            timing = None if theirs is trace else theirs.timing()
+            result = replace(result, vs_last_run=change and replace(change, record=last.record, timing=timing))
         result = replace(
             result,
-            timing=timing_of(trace, list(traces.values())),
-            baselines=tuple(_baseline(name, joint.outcomes[i], traces) for name, i in plan.of_baselines.items()),
+            timing=trace.timing(list(traces.values())),
+            runners_up={label: round(change, 4) for label, change in (tuning.runners_up or {}).items()},
+            baselines=tuple(_baseline(name, joint.entrants[i], traces) for name, i in plan.of_baselines.items()),
             vs_older_triton=_vs_older_triton(build, trace, timed),
             gpu_seconds=round(joint.gpu_seconds / len(timed), 3),
         )
@@ -77,10 +87,10 @@ def _sampled_results(
     return sampled
 
 
-def _baseline(name: str, outcome: WorkloadResult, traces: dict[int, Trace]) -> Baseline:
-    trace = _trace(outcome)
-    timing = timing_of(trace, list(traces.values())) if trace else None
-    return Baseline(name=name, timing=timing, reason=None if outcome.passed else outcome.first_run.check.reason)
+def _baseline(name: str, entrant: Entrant, traces: dict[int, Trace]) -> Baseline:
+    trace = _trace(entrant)
+    timing = trace.timing(list(traces.values())) if trace else None
+    return Baseline(name=name, timing=timing, reason=None if entrant.passed else entrant.first_run.check.reason)
 
 
 def _vs_older_triton(build: Build, trace: Trace, timed: list[tuple[Build, Trace]]) -> PairedChange | None:
@@ -89,19 +99,19 @@ def _vs_older_triton(build: Build, trace: Trace, timed: list[tuple[Build, Trace]
     if not older:
         return None
     other, theirs = max(older, key=lambda pair: triton_order(pair[0].triton))
-    return _against(theirs, trace, other.triton.name, other.code_hash, build.artifact.native or other.artifact.native)
+    return _against(theirs, trace, other.triton.name, other.code_hash)
 
 
-def _trace(outcome: WorkloadResult) -> Trace | None:
-    return outcome.trace if outcome.passed and outcome.trace and outcome.trace.paired else None
+def _trace(entrant: Entrant) -> Trace | None:
+    return entrant.trace if entrant.passed and entrant.trace and entrant.trace.paired else None
 
 
-def _against(theirs: Trace, ours: Trace, triton: str, code_hash: str | None, native: bool) -> PairedChange | None:
-    estimate = paired_change(theirs.paired, ours.paired, native=native)
+def _against(theirs: Trace, ours: Trace, triton: str, code_hash: str | None) -> PairedChange | None:
+    estimate = paired_change(theirs.paired, ours.paired)
     return estimate.interval and PairedChange(
         triton=triton,
         code_hash=code_hash or "",
-        paired_seconds=timing_of(theirs, []).paired_seconds,
+        paired_seconds=theirs.timing().paired_seconds,
         change=rounded(estimate.change),
         interval=(rounded(estimate.interval[0]), rounded(estimate.interval[1])),
     )

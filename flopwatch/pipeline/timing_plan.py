@@ -1,14 +1,16 @@
 """What takes part when a case is timed: its builds, its baselines and the last run's binaries."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..build.builds import Build
 from ..build.cache import load_artifact
 from ..core.schema import Result
-from ..measure.goal import Goal
-from ..measure.workload import Workload
-from .results import picks_labelled
+from ..measure.goal import Contest, Goal
+from ..measure.weighing import floor_of
+from ..measure.workload import TuningRules, Workload
+from .last_picks import LastPicks
 
 
 class LastRun(NamedTuple):
@@ -21,36 +23,59 @@ class LastRun(NamedTuple):
 class TimingPlan:
     """Each list gives, for a build or a baseline, the index of the workload that stands for it."""
 
-    def __init__(self, builds: Sequence[Build], goal: Goal, last_runs: Sequence[LastRun | None]) -> None:
-        self.builds = builds
+    def __init__(
+        self, builds: Sequence[Build], goal: Goal, last_runs: Sequence[LastRun | None], last_picks: LastPicks
+    ) -> None:
+        self.builds, self.goal = builds, goal
         self.workloads: list[Workload] = []
         self.of_builds: list[int | None] = []
-        for build in builds:
+        for build, last in zip(builds, last_runs, strict=True):
             twins = (index for other, index in zip(builds, self.of_builds, strict=False) if build.same_as(other))
-            twin = next(twins, None) if goal.shortcut else None
-            self.of_builds.append(self._add(self._kernel(build)) if twin is None and _can_run(build) else twin)
+            index = next(twins, None) if goal.shortcut else None
+            if index is None and _can_run(build):
+                index = self._add(
+                    self._kernel(build).favouring(last_picks.recall(build) or (last and last.result.tuned))
+                )
+            self.of_builds.append(index)
         self.kernels = len(self.workloads)
 
         newest = builds[-1]
         names = () if goal.is_comparison else newest.case.baselines
         self.of_baselines = {name: self._add(Workload(newest.suite, newest.case.name, baseline=name)) for name in names}
-        self.sustained = len(self.workloads)
         self.of_last_runs = [each and self._last_run(each.result) for each in last_runs]
 
+    def contest(self, alive: list[int], spent: float) -> Contest:
+        """Among the workloads that passed their check, by their places in that list."""
+        kernels = [index for index in alive if index < self.kernels]
+        wanted = [(kernels[0], other) for other in kernels[1:]] if self.goal.is_comparison else pairwise(kernels)
+        pairs = {
+            tuple(sorted((alive.index(old), alive.index(new))))
+            for old, new in (*wanted, *zip(self.of_last_runs, self.of_builds, strict=True))
+            if old != new and old in alive and new in alive
+        }
+        return Contest(
+            [(old, new) for old, new in sorted(pairs)],
+            [alive.index(index) for index in self.of_baselines.values() if index in alive],
+            self.builds[-1].case.floor,
+            any(workload.native for workload in self.workloads),
+            spent,
+        )
+
     def _kernel(self, build: Build) -> Workload:
+        if build.artifact.native:
+            environment, plugins = build.environment or {}, build.config.plugins
+            return Workload(build.suite, build.case.name, build.artifact, environment=environment, plugins=plugins)
         # Sides whose inputs are equal also share the buffers, wherever their suites lie.
-        twins = [other for other in self.builds if build.check_hash and other.check_hash == build.check_hash]
-        if not build.artifact.native:
-            return Workload(build.suite, build.case.name, build.artifact, buffers_from=twins[-1].suite)
-        environment, plugins = build.environment or {}, build.config.plugins
-        return Workload(build.suite, build.case.name, build.artifact, environment=environment, plugins=plugins)
+        twins = [other for other in self.builds if other.check_hash == build.check_hash]
+        rules = TuningRules(self.goal.figure, floor_of(self.goal.floor, build.case.floor, native=False))
+        return Workload(build.suite, build.case.name, build.artifact, tuning_rules=rules, buffers_from=twins[-1].suite)
 
     def _last_run(self, result: Result) -> int | None:
         artifact = load_artifact(result.artifact) if result.artifact else None
-        if not artifact or (picks := picks_labelled(artifact, result.tuned)) is None:
+        if not artifact or (picks := artifact.picks(result.tuned)) is None:
             return None
         for build, index in zip(self.builds, self.of_builds, strict=True):
-            if build.code_hash == result.code_hash and not picks:
+            if build.code_hash == result.code_hash:
                 return index
         workload = Workload(self.builds[-1].suite, result.case, artifact, picks=picks)
         return self.workloads.index(workload) if workload in self.workloads else self._add(workload)

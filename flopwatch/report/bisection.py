@@ -76,7 +76,9 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = (), scripts: Sequ
     assert ends.new is not None
     machine = ends.new.machine
     how = (
-        f"Timed on {markdown(machine.gpu or '')}, in shuffled rounds with both ends" if bisection.timed else "Not timed"
+        f"Timed on {markdown(machine.gpu or '')}, each against the good end in one process"
+        if bisection.timed
+        else "Not timed"
     )
     software = markdown(", ".join(f"{name} {version}" for name, version in machine.software.items()))
     parts.append(f"{how}. {counted(bisection.builds, 'build')} of Triton, from {good} to {bad}. With {software}.")

@@ -59,11 +59,12 @@ def as_markdown(
             f"**{each.verdict}**" if each.is_problem else each.verdict,
             percent(each.change),
             percent_range(each.interval),
+            each.figure or "",
         ]
         for each in notable[:MAX_ROWS]
     ]
     parts = [f"## {title} {HEADLINES[exit_status(judgements)]}: {headline(judgements, unsupported, code)}", sides]
-    parts += [markdown_table(["Case", "Verdict", "Throughput", "99% interval"], rows)] if rows else []
+    parts += [markdown_table(["Case", "Verdict", "Throughput", "99% interval", "Figure"], rows)] if rows else []
     room = MAX_CHARS - sum(map(len, parts)) - len(footer)
     for shown, judgement in enumerate(notable):
         section = f"### {code(label(judgement.result))}\n\n{details(judgement, whole)}"

@@ -43,7 +43,7 @@ def test_asv_run_measures_a_case_and_flopwatch_counts_the_result(asv, stand_in, 
 
 def test_asv_compares_shows_and_publishes_the_shipped_results(asv, tmp_path):
     shutil.copytree(ROOT / "results/records", tmp_path / "results/records")
-    compared = asv("compare", "3.5.1", "3.6.0", "--only-changed")
+    compared = asv("compare", "3.5.1", "3.6.0", "--only-changed", "--machine", "cloud-H100-80GB-HBM3")
     assert any(GEMM in line and line.startswith("| +") for line in compared.stdout.splitlines()), compared.stdout
     assert "H100" in asv("show", "3.6.0", "-b", "v3_grouped").stdout
     assert asv("publish").returncode == 0

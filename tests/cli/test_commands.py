@@ -101,6 +101,7 @@ def test_a_failing_case_gives_status_1_and_all_are_stored_and_shown_as_text(flop
         (["--shard", "0/2"], "such as 1/4"),
         (["--config", "no-bufer-ops"], "Did you mean 'no-buffer-ops'"),
         (["--timeout", "nan"], "--timeout takes a number of seconds"),
+        (["--block-seconds", "0.2"], "--block-seconds takes from 1 to 3,600 seconds, not 0.2"),
         (["--results", LAUNCHERS], "is a file"),
         (["--bundle", LAUNCHERS], "is not a whole flopwatch bundle"),
         (["--triton", "./nowhere"], "There is no Triton in"),

@@ -5,9 +5,9 @@ import pytest
 
 from figures import planted
 from flopwatch.compare.gate.gate import gate
-from flopwatch.compare.goal import ForVerdict
 from flopwatch.compare.verdict import exit_status
 from flopwatch.core.errors import UserError
+from flopwatch.measure.goal import ForVerdict
 from flopwatch.pipeline.project import Project
 from flopwatch.report.gate import accept_commands, gate_markdown
 from flopwatch.store.triage import Triage
@@ -106,6 +106,17 @@ def test_require_check_fails_what_could_not_be_checked_even_if_its_loss_was_acce
     (change,) = run_gate(cpu, "gemm").judgements
     Triage(repo / "results").add("accept", "gemm", change.result.code_hash)
     assert [verdicts(run_gate(cpu, "gemm", require_check=asked))[1] for asked in (False, True)] == [0, 3]
+
+
+def test_a_native_launcher_passes_untimed_in_an_untouched_tree_and_timed_in_an_edited_one(gpu, cpu, repo):
+    with (repo / "kernel.py").open("a") as kernel:
+        kernel.write('CASES += [Case("native", inputs, lambda a, b: a * a[0, 0].item(), lambda a, b: a * a[0, 0])]\n')
+    git(repo, "commit", "-qam", "native")
+    git(repo, "branch", "-f", "main")
+    assert verdicts(run_gate(gpu, "native")) == (["identical"], 0)
+    assert verdicts(run_gate(cpu, "native", require_gpu=True, require_check=True)) == (["identical"], 0)
+    (repo / "notes.txt").write_text("The launcher might read this.")
+    assert verdicts(run_gate(gpu, "native")) == (["unchanged"], 0)
 
 
 def test_a_change_to_the_small_inputs_alone_is_checked_and_said(cpu, repo):

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from flopwatch.compare.gate.gate import gate
-from flopwatch.compare.goal import ForVerdict
 from flopwatch.compare.verdict import exit_status
 from flopwatch.core.errors import UserError
+from flopwatch.measure.goal import ForVerdict
 from flopwatch.pipeline.project import Project
 from flopwatch.report.gate import gate_markdown, remedies
 from tests.tritons.fakes import git

@@ -8,7 +8,7 @@ import pytest
 from flopwatch.compare.requirements import requiring_check
 from flopwatch.compare.rules import Rules
 from flopwatch.compare.verdict import exit_status
-from flopwatch.core.schema import Machine, Signals
+from flopwatch.core.schema import Figure, Machine, Signals
 from flopwatch.report.verdicts import MAX_CHARS, as_junit, as_markdown, headline, loop_report
 from flopwatch.store.folder import Store
 from flopwatch.store.side import Side, sides
@@ -16,13 +16,15 @@ from tests.store.samples import H100, result
 
 SHIPPED = Store(Path(__file__).parents[2] / "results")
 FP16 = "gemm/portable/v3_grouped/fp16/4096x4096x8192"
+GQA = "attention/gqa/fp16/b2_h32_g4_s4096_d128"
 
 
 @pytest.fixture(scope="module")
 def measured():
-    record = next(record for record in SHIPPED.records() if record.machine.gpu and len(record.tritons) == 6)
+    records = [record for record in SHIPPED.records() if record.machine.gpu and len(record.tritons) == 6]
     return {
         (s.result.case, s.result.triton): s
+        for record in records
         for s in sides(record, SHIPPED.samples(record.id), SHIPPED.loop, record.results)
     }
 
@@ -43,11 +45,37 @@ def test_the_real_loss_is_slower_when_timed_suspect_when_not_and_a_gain_backward
     timed, backwards = Rules().judge(old, new), Rules().judge(new, old)
     untimed = Rules().judge(edited(old, timing=None), edited(new, timing=None))
     assert (timed.verdict, untimed.verdict, backwards.verdict) == ("slower", "suspect", "faster")
-    assert timed.interval[0] < timed.change == pytest.approx(-0.157, abs=0.005)
+    assert timed.interval[0] < timed.change == pytest.approx(-0.079, abs=0.001)
+    assert timed.paired_change == pytest.approx(-0.157, abs=0.005)
     assert timed.causes[0].startswith("Full waits for the matrix pipe")
     assert "+WARPGROUP.DEPBAR.LE gsb0, 0x0" in timed.loop_diff()
     assert (timed.stage, untimed.change) == ("ttgir", None)
     assert [exit_status([each]) for each in (timed, untimed, backwards)] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("case", "auto", "paired", "clock"),
+    [(GQA, "faster", "slower", "rose"), (f"{GQA}_causal", "slower", "faster", "fell")],
+)
+def test_the_first_releases_records_are_judged_by_the_sustained_figure(measured, case, auto, paired, clock):
+    judgements = [Rules(figure=figure).judge(measured[case, "3.6.0"], measured[case, "3.7.1"]) for figure in Figure]
+    assert [each.verdict for each in judgements] == [auto, paired, auto]
+    assert all(f"the clock {clock} from" in each.alerts[0] for each in judgements)
+    assert judgements[0].causes[0].startswith("The autotuner's choice")
+
+
+def test_the_paired_figure_decides_where_the_cap_held_neither_side(measured):
+    judgement = Rules().judge(
+        *(measured[FP16.replace("4096x4096x8192", "1024x1024x512"), v] for v in ("3.5.1", "3.6.0"))
+    )
+    assert (judgement.verdict, judgement.figure, judgement.change) == ("slower", "paired", judgement.paired_change)
+
+
+def test_a_native_launcher_can_be_unchanged_and_has_a_higher_floor(measured):
+    def verdict(new):
+        return Rules().judge(*(edited(measured[FP16, v], native=True, code_hash=None) for v in ("3.7.1", new))).verdict
+
+    assert (verdict("3.7.1"), verdict("3.6.0")) == ("unchanged", "slower")
 
 
 def test_a_cases_own_floor_and_a_busy_gpu_hold_an_alarm_back(measured):

@@ -82,8 +82,9 @@ def visit_every_page(page, address):
 def test_from_the_overview_to_the_release_its_cause_and_the_bisect_command(page, shipped):
     page.goto(shipped)
     expect(page.get_by_text("Triton 3.6.0: the compiler changed").first).to_be_visible()
-    page.get_by_role("link", name=FP16).first.click()
+    page.get_by_role("link", name=FP16).filter(has_text="-7.9%").click()
     expect(page.get_by_text("Full waits for the matrix pipe")).to_be_visible()
+    expect(page.get_by_text("-15.7% at equal clock and -7.9% under sustained load")).to_be_visible()
     expect(page.get_by_text(f"flopwatch bisect --good 3.5.1 --bad 3.6.0 -k {FP16} --target sm90")).to_be_visible()
     expect(page.get_by_role("link", name="Open 3.6.0")).to_have_attribute(
         "href", "https://github.com/triton-lang/triton/releases/tag/v3.6.0"

@@ -1,12 +1,13 @@
 """Nightly histories whose truth is known."""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from flopwatch.core.schema import Baseline, Machine, PairedChange, Signals, Timing, TritonInfo
+from flopwatch.core.schema import Baseline, BlockLength, Machine, PairedChange, Signals, Timing, TritonInfo
 from flopwatch.history import load_history
 from flopwatch.history.changes import analyse, by_commit
 from flopwatch.report.views.catalogue import whole_scope
@@ -177,3 +178,84 @@ def test_the_shipped_history_names_the_release_and_the_cause(flopwatch):
     assert done.status == 1
     assert "At 3.6.0, the compiler changed" in done.out
     assert "Full waits for the matrix pipe" in done.out
+
+
+@pytest.mark.parametrize(("case", "figure"), [("4096x4096x8192", "sustained"), ("1024x1024x512", "paired")])
+def test_a_label_in_the_shipped_history_agrees_with_its_line_whatever_the_line_shows(case, figure):
+    scope = whole_scope(load_history(SHIPPED), Triage(SHIPPED), 0.01)
+    timeline = Timeline(scope, f"gemm/portable/v3_grouped/fp16/{case} [sm90, cloud-H100-80GB-HBM3]")
+    (change,) = (each for each in timeline.changes if each.at == "3.6.0")
+    assert (change.figure, change.state, change.line_change) == (figure, "open", None)
+    for metric in ("tflops", "ratio", "value"):
+        table = timeline.table(metric)
+        before, after = table.loc[list(change.rows), "y"]
+        assert float(table.at[change.rows[1], "step"][:-1]) == pytest.approx(100 * (after / before - 1), abs=1)
+    assert timeline.table("registers").at[change.rows[1], "step"] == "slower"
+
+
+def capped_nights(folder, steps, has_sustained=True, block=None):
+    """Each step gives the change of code at equal clock and under load, and then what the machine did to both."""
+    store, noise, seconds = Store(folder), random.Random(1), 1.0
+
+    def timing(seconds, **fields):
+        blocks = tuple(seconds * noise.gauss(1, 0.0013) for _ in "AB")
+        fields |= {"seconds": sum(blocks) / 2, "clock_mhz": 1500, "throttling": ("power",)}
+        return Timing(paired_seconds=seconds, blocks=blocks, **fields)
+
+    for night, (paired, sustained, machine) in enumerate([(0, 0, 0), *steps]):
+        replayed = timing(seconds := seconds / (1 + machine))
+        replay = PairedChange(
+            triton="",
+            code_hash=str(night - 1),
+            paired_seconds=seconds,
+            change=paired,
+            interval=(paired - 0.001, paired + 0.001),
+            timing=replayed if has_sustained else None,
+        )
+        made = result(triton=name(night), code_hash=str(night), vs_last_run=replay)
+        made = replace(
+            made, timing=timing(seconds := seconds / (1 + sustained), block_length=block if machine else None)
+        )
+        triton = TritonInfo(id="", name=made.triton, kind="commit", version="3.9.0", depth=night)
+        store.add(replace(record(made, day=night), tritons=(triton,)))
+    return analyse(load_history(folder))
+
+
+QUIET = [(0, 0, 0)] * 20
+
+
+def test_a_loss_under_load_alone_is_open_on_its_first_night(tmp_path):
+    assert summary(capped_nights(tmp_path, [*QUIET, (0.016, -0.06, 0)])) == [(21, -0.06, "compiler", "step", "open")]
+
+
+@pytest.mark.parametrize("has_sustained", [True, False])
+def test_a_loss_at_equal_clock_alone_is_a_note_until_it_is_undone(tmp_path, has_sustained):
+    report = capped_nights(tmp_path / "a", [*QUIET, (-0.04, 0, 0)], has_sustained)
+    assert (report.changes, [each.kind for each in report.notices], report.status(True)) == ([], ["note"], 0)
+    assert capped_nights(tmp_path / "b", [*QUIET, (-0.04, 0, 0), (0.042, 0, 0)], has_sustained).notices == []
+
+
+def test_a_loss_that_its_interval_does_not_decide_is_a_note():
+    notes = {each.case: each.text for each in analyse(load_history(SHIPPED)).notices if each.at == "3.5.1"}
+    assert re.match(
+        r"Throughput is -3.2%, but .* does not decide", notes["gemm/portable/v3_grouped/bf16/4096x4096x8192"]
+    )
+
+
+def test_an_older_records_replay_is_labelled_as_at_equal_clock(tmp_path):
+    (change,) = capped_nights(tmp_path, [(-0.157, -0.075, 0)], has_sustained=False).changes
+    assert (change.size, change.state, change.line_change) == ("-15.7% at equal clock", "open", None)
+
+
+def test_a_line_that_moves_where_one_run_cleared_the_code_is_the_machines_doing(tmp_path):
+    assert summary(capped_nights(tmp_path, [*QUIET, (0, 0, -0.1), *QUIET])) == [(21, -0.1, "machine", "step", "open")]
+
+
+def test_sustained_steps_too_small_to_tell_from_noise_add_up_to_a_creep(tmp_path):
+    (change,) = capped_nights(tmp_path, QUIET * 3 + [(-0.004, -0.003, 0)] * 10 + QUIET * 3).changes
+    assert (change.kind, change.cause, change.change) == ("creep", "compiler", pytest.approx(-0.03, abs=0.008))
+
+
+def test_longer_blocks_start_a_series_afresh(tmp_path):
+    slower = [(0, 0, -0.03), *[(0, 0, 1e-9)] * 20]
+    assert capped_nights(tmp_path, [*QUIET, *slower], block=BlockLength(settle_seconds=60, seconds=30)).changes == []

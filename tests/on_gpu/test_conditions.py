@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from flopwatch.measure.gpu.telemetry import POWER, open_telemetry
+from flopwatch.core.schema import POWER
+from flopwatch.measure.gpu.telemetry import open_telemetry
 
 # NVML's power is the mean of the last second.
 LEAD_SECONDS, WINDOW_SECONDS = 1.2, 1.0

@@ -1,13 +1,16 @@
 """The whole AMD path, on the stand-in for the HIP runtime."""
 
+import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from flopwatch.core.errors import UserError
-from flopwatch.measure import client
+from flopwatch.measure import joint
 from flopwatch.measure.goal import ForRecord
+from flopwatch.measure.gpu.work_queue import MOST_SECONDS
 from flopwatch.pipeline.executors import local
 from flopwatch.pipeline.timed import time_case
 from flopwatch.store.folder import REAL_ONLY, Store
@@ -92,6 +95,39 @@ def test_a_kernel_that_faults_only_when_timed_is_failed(gpu, results_of, monkeyp
     assert {name: result.status for name, result in results.items()} == {"plain": "ok", "device_descriptors": "failed"}
 
 
+def test_a_kernel_is_not_blamed_for_a_fault_that_does_not_return_without_graphs(gpu, results_of, monkeypatch):
+    monkeypatch.setenv("STAND_IN_FAULT_WHEN_TIMED", "axpy")
+    real = gpu.executor.gpu.call
+
+    def faulting_only_in_graphs(workload, job, *args, **options):
+        if job == "stage" and not workload.captured and "STAND_IN_FAULT_WHEN_TIMED" in os.environ:
+            monkeypatch.delenv("STAND_IN_FAULT_WHEN_TIMED")
+            gpu.executor.gpu.close()
+        return real(workload, job, *args, **options)
+
+    monkeypatch.setattr(gpu.executor.gpu, "call", faulting_only_in_graphs)
+    result = results_of(gpu, LAUNCHERS, "asking")["asking"]
+    assert (result.status, result.marks, result.seconds > 0) == ("ok", ("no_graph",), True)
+
+
+def test_no_more_than_two_full_graphs_of_calls_are_ever_in_flight(gpu, results_of, monkeypatch):
+    monkeypatch.setenv("STAND_IN_MOST_QUEUED", "512")
+    monkeypatch.setenv("STAND_IN_SPEED", "150")
+    result = results_of(gpu, LAUNCHERS, "asking")["asking"]
+    assert (result.status, result.marks) == ("ok", ())
+    # The limit on the seconds in flight would have let many more through.
+    assert MOST_SECONDS / result.seconds > 2 * 512
+
+
+def test_outputs_rotate_as_the_inputs_do(gpu, results_of, monkeypatch, tmp_path):
+    monkeypatch.setenv("STAND_IN_LOG", str(tmp_path / "launches"))
+    monkeypatch.setenv("STAND_IN_SPEED", "4")
+    results_of(gpu, LAUNCHERS, "asking")
+    arguments = [json.loads(line)[-1] for line in (tmp_path / "launches").read_text().splitlines()[-100:]]
+    inputs, outputs = ({each[place] for each in arguments} for place in (0, 2))
+    assert len(outputs) >= len(inputs) > 4
+
+
 def test_the_last_runs_binaries_are_replayed_and_tell_the_code_from_the_machine(gpu, installed, tmp_path, monkeypatch):
     suite, store = Path(shutil.copy(LAUNCHERS, tmp_path)), Store(tmp_path / "results")
 
@@ -131,7 +167,7 @@ def test_a_run_that_is_killed_goes_on_without_timing_anything_twice(gpu, install
 
 def test_on_a_busy_and_hot_gpu_a_case_is_timed_again_and_then_marked(gpu, results_of, monkeypatch, caplog):
     monkeypatch.setenv("PYTHONPATH", str(SUITES.parent / "measure/gpu/sick"))
-    monkeypatch.setattr(client, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(joint, "RETRY_SECONDS", 0)
     assert results_of(gpu, LAUNCHERS, "asking")["asking"].marks == ("busy", "throttled")
     assert caplog.text.count("The GPU was busy and throttled, so asking is timed again") == 2
 

@@ -1,5 +1,6 @@
 """Launches that ask more of a driver than a grid and some pointers. All are right but `stray`, which faults."""
 
+import os
 from functools import partial
 
 import launchers
@@ -50,6 +51,12 @@ def stray(x, y):
     return torch.empty_like(x)
 
 
+def fragile(x, y):
+    if torch.cuda.is_current_stream_capturing():
+        os.abort()
+    return launchers.reference(x, y)
+
+
 def on_sm90(name, **options):
     return Case(name, matrices, partial(multiply, **options), lambda a, b: a.float() @ b.float(), targets=["sm90"])
 
@@ -68,5 +75,6 @@ CASES = [
         bytes_moved=12 * LONG,
         baselines={"torch": lambda x, y: torch.add(y, x, alpha=2)},
     ),
+    Case("fragile", launchers.vectors, add, launchers.reference, baselines={"torch": fragile}),
     Case("stray", launchers.vectors, stray, launchers.reference),
 ]

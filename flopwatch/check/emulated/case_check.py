@@ -46,8 +46,8 @@ class CaseCheck:
                 self._configuration(picks)
                 self.coverage.configs_checked += 1
             except Fault as fault:
-                label = f"With the autotune configuration {self.recipe.label(picks)}: " if self.variants[1:] else ""
-                return Check("wrong", f"{label}{fault}", "emulator", str(self.coverage) or None, picks=picks)
+                reason = self.recipe.about(picks if self.variants[1:] else (), str(fault))
+                return Check("wrong", reason, "emulator", str(self.coverage) or None, picks=picks)
             except Undecided as error:
                 obstacle = obstacle or f"{error}."
             except TimeoutError:

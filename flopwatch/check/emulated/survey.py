@@ -74,7 +74,7 @@ class Survey:
                     )
         for storage, view in results.items():
             self._unfilled.pop(storage, None)
-            self._sizes.setdefault(storage, _extent(view) * constant_named(view.dtype).itemsize)
+            self._sizes.setdefault(storage, view.extent * constant_named(view.dtype).itemsize)
 
     def _launch(self, index: int, launch: Launch) -> None:
         regions: dict[int, Region] = {}
@@ -162,7 +162,7 @@ class Survey:
     def _gap_in(self, view: View) -> str | None:
         if (footprint := self._unfilled.get(view.storage)) is None or not np.prod(view.shape):
             return None
-        shape = torch.empty(_extent(view), dtype=constant_named(view.dtype), device="meta").as_strided(
+        shape = torch.empty(view.extent, dtype=constant_named(view.dtype), device="meta").as_strided(
             view.shape, view.strides, view.offset
         )
         missing = elements_of(footprint.writers == 0, footprint.granule_bytes, shape).numpy()
@@ -170,8 +170,3 @@ class Survey:
             return None
         first = [int(n) for n in np.unravel_index(missing.argmax(), missing.shape)]
         return f"{count:,} of the {missing.size:,} elements, of which the first is {first}"
-
-
-def _extent(view: View) -> int:
-    """The elements of a storage that just holds it."""
-    return view.offset + max(1 + sum((size - 1) * step for size, step in zip(view.shape, view.strides, strict=True)), 0)

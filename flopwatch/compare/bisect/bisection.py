@@ -7,10 +7,10 @@ from pathlib import Path
 from ...build.builds import Build
 from ...build.bundle import load_bundle
 from ...core.errors import Exit
+from ...measure.goal import ForVerdict
 from ...pipeline import Pipeline
 from ...pipeline.project import Project
 from ...suites.selection import Selection
-from ..goal import ForVerdict
 from ..pairs import compare, paired
 from ..verdict import Judgement, Verdict, worst_first
 from .lines import Line, line_between, line_in_bundle, merged_branch

@@ -10,14 +10,16 @@ from ...build.builds import Build
 from ...core import cache
 from ...core.errors import log
 from ...core.files import digest_of
-from ...core.schema import UNSOUND_MARKS, TritonInfo
+from ...core.schema import UNSOUND_MARKS, Figure, TritonInfo
 from ...core.text import percent, short
+from ...measure.goal import ForVerdict
+from ...measure.weighing import floor_of
 from ...pipeline import Pipeline
 from ...pipeline.journal import JOURNAL_SECTION
 from ...store.side import Side
 from ...tritons import Unbuildable
 from ..causes import differences
-from ..goal import ForVerdict
+from ..explanation import explained
 from ..rules import Rules
 from ..verdict import Judgement, Verdict
 from .lines import Line
@@ -36,6 +38,15 @@ class Probe(msgspec.Struct, frozen=True):
     change: float | None = None
     # Why it tells nothing.
     skipped: str | None = None
+    # Which figure the change is, and both figures.
+    figure: Figure | None = None
+    paired_change: float | None = 0.0
+    sustained_change: float | None = 0.0
+
+    @classmethod
+    def timed(cls, triton: TritonInfo, judgement: Judgement) -> "Probe":
+        both = judgement.paired_change, judgement.sustained_change
+        return cls(triton, judgement.new, judgement.change, None, judgement.figure, *both)
 
 
 @dataclass
@@ -59,8 +70,8 @@ class Tester:
             log.info("Going on with an interrupted bisection, which had tried %d Tritons.", len(self.probes))
         self._builds = {line.specs[0]: self.good, line.specs[-1]: self.bad}
         self.probes.setdefault(line.specs[0], Probe(self.good.triton, ends.old, 0.0))
-        self.probes.setdefault(line.specs[-1], Probe(self.bad.triton, ends.new, ends.change))
-        floor = self.goal.floor if self.bad.case.floor is None else self.bad.case.floor
+        self.probes.setdefault(line.specs[-1], Probe.timed(self.bad.triton, ends))
+        floor = floor_of(self.goal.floor, self.bad.case.floor, self.bad.artifact.native)
         whole = self.loss(line.specs[0], line.specs[-1])
         self.least = max(floor, LEAST_SHARE * whole) if self.symptom is Verdict.SLOWER else 1
 
@@ -95,10 +106,8 @@ class Tester:
         if self.symptom is Verdict.SUSPECT:
             # Short of a costly difference, the half in which more has changed is the likelier.
             differs = old.side.result.code_hash != new.side.result.code_hash
-            return (
-                sum(1 if difference.costly else 0.01 for difference in differences(old.side, new.side))
-                + 0.001 * differs
-            )
+            weights = (1 if difference.costly else 0.01 for difference in differences(old.side, new.side))
+            return sum(weights) + 0.001 * differs
         return (new.side.result.status == self.symptom) - (old.side.result.status == self.symptom)
 
     def judge(self, boundary: Boundary) -> Judgement:
@@ -111,8 +120,16 @@ class Tester:
         assert judgement is not None
         if self.symptom is not Verdict.SLOWER:
             return judgement
-        change = math.expm1(-self.loss(boundary.last_good, boundary.suspects[-1]))
-        return replace(judgement, verdict=Verdict.SLOWER, change=change, notes=())
+        slower = replace(
+            judgement,
+            verdict=Verdict.SLOWER,
+            change=_between(old.change, new.change),
+            figure=new.figure,
+            paired_change=_between(old.paired_change, new.paired_change),
+            sustained_change=_between(old.sustained_change, new.sustained_change),
+            notes=(),
+        )
+        return explained(replace(slower, old=old.side, new=new.side), self.goal.floor)
 
     def _probe(self, spec: str) -> Probe:
         try:
@@ -122,21 +139,26 @@ class Tester:
         for known in self.probes.values():
             if known.side and build.code_hash and known.side.result.code_hash == build.code_hash:
                 return msgspec.structs.replace(known, triton=build.triton)
-        change = None
         if self.symptom is Verdict.SLOWER:
-            old, side, _ = self.pipeline.evaluate([self.good, build, self.bad], self.goal).sides
+            old, side = self.pipeline.evaluate([self.good, build], self.goal).sides
             judgement = self.rules.judge(old, side)
-            change = judgement.change if judgement and UNSOUND_MARKS.isdisjoint(side.result.marks) else None
+            if judgement and judgement.change is not None and UNSOUND_MARKS.isdisjoint(side.result.marks):
+                return Probe.timed(build.triton, judgement)
         elif self.symptom is Verdict.SUSPECT:
             (side,) = self.pipeline.describe([build]).sides
         else:
             (side,) = self.pipeline.evaluate([build], self.goal).sides
-        return Probe(build.triton, side, change, self._why_useless(side, change))
+        return Probe(build.triton, side, skipped=self._why_useless(side))
 
-    def _why_useless(self, side: Side, change: float | None) -> str | None:
+    def _why_useless(self, side: Side) -> str | None:
         result = side.result
         if result.status not in ("ok", self.symptom):
             return f"The case is {result.status} there. {result.reason}"
         if self.symptom is Verdict.WRONG and result.checked is None:
             return result.reason
-        return "It could not be timed soundly." if self.symptom is Verdict.SLOWER and change is None else None
+        return "It could not be timed soundly." if self.symptom is Verdict.SLOWER else None
+
+
+def _between(old: float | None, new: float | None) -> float | None:
+    """From two changes against the good end, the change from one to the other."""
+    return None if old is None or new is None else (1 + new) / (1 + old) - 1

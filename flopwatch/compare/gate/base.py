@@ -42,3 +42,9 @@ def merge_base(repo: git.Repo, base: str) -> str:
         if found:
             raise UserError(f"HEAD and {base} share no commit here. In a shallow clone, run `git fetch --unshallow`.")
     raise UserError(f"{base!r} is no revision of {repo.working_dir}. Name a branch, tag or commit, or fetch it first.")
+
+
+def is_as_at(repo: git.Repo, commit: str) -> bool:
+    """Whether the working tree holds that commit's files, and no others that git would list."""
+    edited = repo.git.diff("--name-only", "--ignore-submodules=none", commit, "--")
+    return not (edited or repo.git.ls_files("--others", "--exclude-standard"))

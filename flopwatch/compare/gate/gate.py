@@ -8,6 +8,7 @@ from pathlib import Path
 from ...build.artifact import CaseInfo
 from ...core.errors import UserError
 from ...core.settings import Settings, load_settings
+from ...measure.goal import ForVerdict
 from ...pipeline import Pipeline
 from ...pipeline.project import Project
 from ...store.triage import Triage
@@ -15,11 +16,10 @@ from ...suites.base_tree import BaseTree
 from ...suites.finding import built_in_suite, locate
 from ...suites.selection import Selection
 from ...tritons import Triton
-from ..goal import ForVerdict
 from ..pairs import compare, paired
 from ..requirements import requiring_check
 from ..verdict import Judgement
-from .base import merge_base, repository_of
+from .base import is_as_at, merge_base, repository_of
 from .export import exported, listed_files, sharing, suite_at_base
 from .obstacles import Obstacle, failed_imports, installed_copies, shared_triton, unusable_base
 from .pins import pinned_tritons
@@ -73,7 +73,8 @@ def gate(
         )
         _refuse_if_mixed(tree)
         pairs = paired(old, new)
-        judgements = compare(pipeline, pairs, goal)
+        is_untouched = old_triton.info.id == new_triton.info.id and is_as_at(repo, commit)
+        judgements = compare(pipeline, pairs, goal, is_untouched)
         _refuse_if_mixed(tree)
         tracked = listed_files(repo, "--recurse-submodules")
         obstacles += failed_imports(old, commit)

@@ -3,22 +3,23 @@
 from contextlib import suppress
 from dataclasses import replace as replace_field
 
-import numpy as np
 from msgspec.structs import replace
 
-from ...compare.rules import Rules, causes_of
+from ...compare.explanation import explained
 from ...compare.verdict import Judgement, Verdict
 from ...core import cache
 from ...core.files import digest_of, digest_sources
 from ...core.settings import DEFAULT_FLOOR
+from ...measure.weighing import floor_of
 from ...store.triage import Triage
 from .. import History
+from ..records import WEIGHING_SOURCES
 from .model import Change, Notice, Report
-from .notices import notices_in
+from .notices import minor_losses, notices_in
 from .points import Columns, Points
 from .series import changes_in
 
-DETECTOR_SOURCES = ("history/**/*.py", "compare/*.py", "targets/*.py", "core/metrics.py")
+DETECTOR_SOURCES = ("history/**/*.py", "compare/*.py", *WEIGHING_SOURCES, "targets/*.py", "core/metrics.py")
 MACHINE_CAUSE = "The machine changed: the same code, or the vendor's baseline, moved as well. See the runner's clocks."
 
 
@@ -33,24 +34,26 @@ def analyse(history: History, triage: Triage | None = None, floor: float = DEFAU
     return Report([_triaged(c, triage) for c in report.changes], [_excused(n, triage) for n in report.notices])
 
 
-def explain(history: History, change: Change) -> Judgement | None:
+def explain(history: History, change: Change, floor: float = DEFAULT_FLOOR) -> Judgement | None:
     """The two sides of a change, with its causes. None if the history has no records to read them from."""
     old, new = map(history.side, change.rows)
-    if not (old and new and (judgement := Rules().judge(old, new))):
+    if not (old and new):
         return None
     verdict = Verdict.SLOWER if change.change < 0 else Verdict.FASTER
-    causes = (MACHINE_CAUSE,) if change.cause == "machine" else causes_of(verdict, old, new, judgement.stage)
-    return replace_field(
-        judgement, verdict=verdict, change=change.change, interval=change.interval, causes=causes, notes=()
-    )
+    figures = change.figure, change.paired_change, change.sustained_change
+    judgement = Judgement(verdict, old, new, change.change, change.interval, *figures, notes=tuple(change.remarks))
+    judgement = explained(judgement, floor)
+    return replace_field(judgement, causes=(MACHINE_CAUSE,)) if change.cause == "machine" else judgement
 
 
-def _detect(history: History, floor: float) -> Report:
-    columns, changes = Columns(history), []
+def _detect(history: History, usual_floor: float) -> Report:
+    columns, changes, notices = Columns(history), [], list[Notice]()
     for name, span in history.spans.items():
-        own_floor = columns.arrays["floor"][span.stop - 1]
-        changes += changes_in(name, Points(columns, span), floor if np.isnan(own_floor) else float(own_floor))
-    return Report(changes, notices_in(history, columns))
+        own_floor, native = (float(columns.arrays[column][span.stop - 1]) for column in ("floor", "native"))
+        points, floor = Points(columns, span), floor_of(usual_floor, own_floor if own_floor > 0 else None, native > 0)
+        changes += changes_in(name, points, floor)
+        notices += minor_losses(columns, points, floor)
+    return Report(changes, notices_in(history, columns) + notices)
 
 
 def _triaged(change: Change, triage: Triage) -> Change:

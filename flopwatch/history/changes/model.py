@@ -6,7 +6,8 @@ from typing import Literal
 import msgspec
 
 from ...core.errors import Exit
-from ...core.schema import Interval
+from ...core.schema import Figure, Interval
+from ...core.text import percent
 
 Cause = Literal["compiler", "kernel", "kernel and compiler", "machine", "unknown"]
 State = Literal["open", "recovered", "accepted", "gain"]
@@ -25,8 +26,15 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     # Where a creep had come all the way.
     until: str | None = None
     cause: Cause = "unknown"
-    # Both sides were timed in the same rounds. Otherwise the change was read from the series' levels.
+    # Both sides were timed in one run. Otherwise the change was read from the series' levels, and has no figure.
     paired: bool = False
+    figure: Figure | None = None
+    paired_change: float | None = None
+    sustained_change: float | None = None
+    # The sustained figure should decide, but the record is too old to hold it.
+    lacks_sustained: bool = False
+    # How far the series' own points moved, if the machine moved them too.
+    line_change: float | None = None
     state: State = "open"
     # What later changes have left of a loss, and where it was made good.
     remaining: float | None = None
@@ -39,6 +47,17 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     rows: tuple[int, int]
 
     @property
+    def size(self) -> str:
+        return percent(self.change) + " at equal clock" * self.lacks_sustained
+
+    @property
+    def remarks(self) -> list[str]:
+        """Why the series' line may tell another story."""
+        remarks = ["Its record has no sustained time of the older code, so the size is at equal clock."]
+        moved = f"The machine moved the line too, so it shows {percent(self.line_change)} here."
+        return remarks * self.lacks_sustained + [moved] * (self.line_change is not None)
+
+    @property
     def kind(self) -> str:
         return "step" if self.until is None else "creep"
 
@@ -47,8 +66,8 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
     """Something about a series that is not a change in speed."""
 
     series: str
-    # "worse" is of a metric that passed its threshold.
-    kind: Literal["wrong", "failed", "suspect", "worse", "stopped"]
+    # "worse" is of a metric that passed its threshold. "note" is of a loss that is unsure or at equal clock only.
+    kind: Literal["wrong", "failed", "suspect", "worse", "stopped", "note"]
     at: str
     text: str
     case: str = ""

@@ -1,16 +1,18 @@
-"""Series that are wrong, fail, look worse without having been timed, are worse in a metric, or have stopped."""
+"""Series that are wrong, fail, look worse untimed, are worse in a metric, may be slower, or have stopped."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ...compare.power import both_figures
 from ...compare.rules import Rules
 from ...compare.verdict import Verdict
 from ...core.metrics import METRICS
+from ...core.text import percent, percent_range
 from .. import History
 from .model import Notice
-from .points import Columns
+from .points import Columns, Points
 
 DAY_SECONDS = 86_400
 # A series has stopped when its machine has gone on without it for this many of its usual intervals, and days.
@@ -35,6 +37,23 @@ def notices_in(history: History, columns: Columns) -> list[Notice]:
             if before is not None and not columns.arrays["value"][last] > 0:
                 untimed_changes.append((before, first))
     return sorted([*notices, *_suspects(history, columns, untimed_changes)], key=lambda notice: notice.rows[1])
+
+
+def minor_losses(columns: Columns, points: Points, floor: float) -> Iterator[Notice]:
+    """Those that show only at equal clock or are not sure, and that later changes of code have not undone."""
+    paired_since = since = 1.0
+    for at, edge in reversed(points.edges.items()):
+        change, paired, text = edge.estimate.change, edge.paired, None
+        paired_since, since = paired_since * (1 + paired), since * (1 + change)
+        if change > -floor or points.is_belied(at, floor):
+            if max(paired, paired_since - 1) <= -floor:
+                text = f"Throughput is {percent(paired)} at equal clock, but did not fall under sustained load"
+                text = text if edge.sustained is None else both_figures(paired, edge.sustained)
+        elif since - 1 <= -floor and not edge.estimate.direction(floor):
+            interval = percent_range(edge.estimate.interval)
+            text = f"Throughput is {percent(change)}, but its interval of {interval} does not decide"
+        if text:
+            yield _notice(columns, "note", (int(points.rows[at - 1]), int(points.rows[at])), f"{text}.")
 
 
 def _notice(columns: Columns, kind: Any, rows: tuple[int | None, int], text: str) -> Notice:

@@ -3,9 +3,8 @@
 import ctypes
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -18,8 +17,8 @@ from .cuda import Cuda
 from .driver import Driver, DriverError, Handle, mapped_library
 from .hip import Hip
 from .presence import HIP_LIBRARY, ROCM_TORCH, NoGpu
+from .work_queue import Work, WorkQueue
 
-Work = Callable[[], object]
 # A library that exports this runs kernels on the host's memory.
 STAND_IN_SYMBOL = "flopwatch_stand_in"
 
@@ -83,17 +82,20 @@ class Gpu:
         self._graphs.append(graph)
         return graph.replay
 
+    @property
+    def has_captured(self) -> bool:
+        """Since the last release."""
+        return self._graph_memory is not None
+
+    def queue(self) -> WorkQueue:
+        return WorkQueue(self.driver, self.stream, self._events)
+
     def time(self, works: Sequence[Work]) -> list[float]:
-        """The seconds of each work. They are queued back to back, so the GPU never waits between two."""
-        while len(self._events) <= len(works):
-            self._events.append(self.driver.new_event())
-        events = self._events[: len(works) + 1]
-        self.driver.call("EventRecord", events[0], self.stream)
-        for work, event in zip(works, events[1:], strict=True):
-            work()
-            self.driver.call("EventRecord", event, self.stream)
-        self.driver.call("EventSynchronize", events[-1])
-        return [self.driver.seconds_between(start, stop) for start, stop in pairwise(events)]
+        """The seconds of each work, back to back."""
+        queue = self.queue()
+        for work in works:
+            queue.put(work)
+        return queue.drain()
 
     def synchronize(self) -> None:
         self.driver.call("StreamSynchronize", self.stream)

@@ -53,7 +53,6 @@ _CALLS: Signatures = {
     "ModuleLaunchKernel": [*_LAUNCH, c_void_p],
     "ModuleLaunchCooperativeKernel": _LAUNCH,
     "GetErrorString": [c_int],
-    "GetLastError": [],
 }
 
 
@@ -72,7 +71,8 @@ class Hip(Driver):
             super().call(name, *arguments)
         except DriverError:
             # HIP keeps the error, and torch would take it for that of its next kernel.
-            self._calls["GetLastError"]()
+            with contextlib.suppress(AttributeError):
+                self.library.hipGetLastError()
             raise
 
     def describe(self, code: int) -> str:

@@ -16,7 +16,6 @@ from ...core.schema import Result
 from ...core.settings import Config
 from ...core.text import printable, short
 from ...core.workers import HIDDEN_GPUS, WorkerError
-from ...pipeline.results import picks_labelled
 from ...targets import Target
 from ...tritons import Triton
 from ..verdicts import label
@@ -112,7 +111,7 @@ def _obstacle(subject: Subject) -> str | None:
 def _request(subject: Subject) -> Request:
     result, build = subject.result, subject.build
     steps = build.artifact.problem.recipe.tuned if build.artifact.problem else []
-    picks = picks_labelled(build.artifact, result.tuned) or [0] * len(steps)
+    picks = build.artifact.picks(result.tuned) or [0] * len(steps)
     found = [f"flopwatch found this in {label(result)}, with Triton {short(build.triton.name)}:", result.reason or ""]
     lines = printable("\n".join(found)).splitlines()
     return Request(
@@ -158,7 +157,7 @@ def _of_run(builder: Builder, subject: Subject, text: str, tried: Artifact) -> S
     result, artifact = subject.result, subject.build.artifact
     if tried.problem is None or artifact.problem is None:
         return without_script(result, f"taken out of their case, its kernels do not build. {tried.reason}")
-    recipes = tried.problem.recipe, artifact.problem.recipe.choose(picks_labelled(artifact, result.tuned) or ())
+    recipes = tried.problem.recipe, artifact.problem.recipe.choose(artifact.picks(result.tuned) or ())
     ours, theirs = ([(each.binary.machine_hash, each.grid) for each in recipe.launches()] for recipe in recipes)
     same = "the same machine code as the case" if ours == theirs else "other machine code than the case, so it may pass"
     remark = f"It needs a GPU, and has not been run. Under {short(subject.build.triton.name)} it launches {same}."

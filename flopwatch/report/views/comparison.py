@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ...compare.rules import Rules
+from ...compare.together import were_timed_together
 from ...compare.verdict import Judgement, worst_first
 from ...core.text import percent_range
 from .catalogue import Scope
@@ -44,7 +45,7 @@ def timed_together(judgement: Judgement) -> str:
     old, new = judgement.old, judgement.new
     if not (old and new and old.result.timing and new.result.timing):
         return "not timed"
-    return "together" if old.record == new.record else "apart"
+    return "together" if were_timed_together(old, new) else "apart"
 
 
 def verdict_table(found: list[Judgement]) -> pd.DataFrame:
@@ -60,11 +61,14 @@ def verdict_table(found: list[Judgement]) -> pd.DataFrame:
                 f"from {percent_range(each.interval)}" if each.interval else "",
                 timed_together(each),
                 next(iter(each.causes + each.notes + each.alerts), ""),
+                each.figure or "",
             ),
         )
         for each in found
     ]
-    return pd.DataFrame(rows, columns=["Case", "Target", "Verdict", "Throughput (%)", "99% interval", "Timed", "Cause"])
+    return pd.DataFrame(
+        rows, columns=["Case", "Target", "Verdict", "Throughput (%)", "99% interval", "Timed", "Cause", "Figure"]
+    )
 
 
 def ratio_table(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -10,9 +10,9 @@ from .charts import Spec, layer, name, number
 from .overview import recent_cells
 
 MAX_ROWS = 120
-OF_BUILDS, CONDITIONS = (
-    {metric.name: metric.title for metric in kept_in(*places)} for places in (["signals", "metrics"], ["timing"])
-)
+OF_BUILDS = {metric.name: metric.title for metric in kept_in("signals", "metrics")}
+# Energy tells of a case, and not of the runner.
+CONDITIONS = {metric.name: metric.title for metric in kept_in("timing") if metric.name != "joules"}
 
 
 def signal_cells(scope: Scope, target: str) -> pd.DataFrame:

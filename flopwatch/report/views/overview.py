@@ -20,7 +20,7 @@ HEAT_COLUMNS = 16
 
 def loss_summary(change: Change) -> str:
     partly = change.remaining is not None and percent(change.remaining) != percent(change.change)
-    return percent(change.change) + (f" ({percent(change.remaining)} left)" if partly else "")
+    return change.size + (f" ({percent(change.remaining)} left)" if partly else "")
 
 
 def group_title(history: History, group: Sequence[Change]) -> str:
@@ -66,11 +66,11 @@ def recent_cells(scope: Scope, *columns: str, **equal: str) -> pd.DataFrame:
 
 def heat_map(scope: Scope) -> tuple[pd.DataFrame, dict[str, Any]] | None:
     """Each timed series against its own best. The ratio to the baseline leaves out the drift between runs."""
-    cells = recent_cells(scope, "value", "paired", "baseline_paired")
+    cells = recent_cells(scope, "value", "against_baseline")
     cells = cells[cells["series"].map(scope.series["timed"]).astype(bool)]
     if cells.empty:
         return None
-    against_baseline, timed = cells["baseline_paired"] / cells["paired"], cells["value"] > 0
+    against_baseline, timed = cells["against_baseline"], cells["value"] > 0
     has_baseline = (against_baseline.notna() | ~timed).groupby(cells["series"]).transform("all")
     speed = against_baseline.where(has_baseline, 1 / cells["value"]).where(timed)
     cells["shade"] = 100 * (1 - speed / speed.groupby(cells["series"]).transform("max"))

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from ...compare.rules import Rules
 from ...core.metrics import METRICS, TIME
-from ...core.text import percent, short
+from ...core.text import short
 from ...history import History
 from ...history.changes import Change, explain
 from ...store.side import Side
@@ -70,9 +71,11 @@ class Timeline:
         table["event"] = np.where(np.append(False, edited & first_seen), "kernel changed", "")[: len(table)]
         table["step"] = ""
         for change in (change for change in self.changes if change.rows[1] in table.index):
-            table.loc[change.rows[1], "step"] = f"{percent(change.change)}{' creep' * (change.kind == 'creep')}"
+            table.loc[change.rows[1], "step"] = _label(change, metric) + " creep" * (change.kind == "creep")
             if change.cause == "machine":
                 table.loc[change.rows[1], "event"] = "machine changed"
+            elif change.line_change is not None and metric not in (*METRICS, "ratio"):
+                table.loc[change.rows[1], "event"] = "machine moved the line"
         return table.drop(columns=["time"])
 
     def chart(self, table: pd.DataFrame, metric: str, selected: int | None = None) -> Spec:
@@ -126,11 +129,7 @@ class Timeline:
         points = self.points
         nothing = pd.Series(np.nan, points.index)
         if metric in METRICS or metric == "ratio":
-            y = (
-                points["baseline_paired"] / points["paired"]
-                if metric == "ratio"
-                else points[metric] * METRICS[metric].scale
-            )
+            y = points["against_baseline"] if metric == "ratio" else points[metric] * METRICS[metric].scale
             return {"y": y, "low": nothing, "high": nothing, "base": y * 0 + 1 if metric == "ratio" else nothing}
         times = {"y": points["value"], "low": points["low"], "high": points["high"], "base": points["baseline"]}
         if metric == VALUE:
@@ -142,6 +141,13 @@ class Timeline:
             gpu, bits = machine and machine.gpu or "", INPUT_BITS.get(self.about["dtype"])  # noqa: RUF021
             work = 100 * work / ((peak_gb_per_second(gpu) if by_bytes else bits and peak_tflops(gpu, bits)) or np.nan)
         return {part: work / seconds for part, seconds in times.items()}
+
+
+def _label(change: Change, metric: str) -> str:
+    """The same kind of figure as the line that it stands beside."""
+    if metric in METRICS:
+        return "slower" if change.change < 0 else "faster"
+    return replace(change, change=1 / (1 + change.change) - 1).size if metric == VALUE else change.size
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from figures import planted
 from flopwatch.compare.bisect import tester
 from flopwatch.compare.bisect.bisection import bisect_tritons
 from flopwatch.compare.bisect.lines import line_between, merged_branch
-from flopwatch.compare.goal import ForVerdict
 from flopwatch.core.errors import UserError
 from flopwatch.core.settings import Settings
+from flopwatch.measure.goal import ForVerdict
 from flopwatch.pipeline.project import Project
 from flopwatch.report import bisection as report
 from flopwatch.report.commands import locating
@@ -78,6 +78,8 @@ def test_timed_it_reports_both_steps_times_each_binary_once_and_resumes(gpu, pla
     assert probed == [2, 1, 1, 3]
     assert [each.boundary.suspects for each in done.culprits] == [(repo.commits[1],), (repo.commits[4],)]
     assert all(-0.6 < each.judgement.change < -0.1 for each in done.culprits)
+    for step in (each.judgement for each in done.culprits):
+        assert step.change == step.sustained_change == pytest.approx(step.paired_change, abs=0.005)
     assert (done.builds, done.timed) == (5, 3)
 
 

@@ -2,9 +2,10 @@
 
 from .amd_smi import AmdSmi
 from .nvml import Nvml
-from .sensors import POLL_SECONDS, POWER, Conditions, Telemetry, attempt
+from .sensors import Telemetry, attempt
+from .watch import Conditions, SensorWatch
 
-__all__ = ["POLL_SECONDS", "POWER", "Conditions", "Telemetry", "open_telemetry"]
+__all__ = ["Conditions", "SensorWatch", "Telemetry", "open_telemetry"]
 
 
 def open_telemetry(backend: str, address: str) -> Telemetry:

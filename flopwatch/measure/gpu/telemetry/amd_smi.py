@@ -2,7 +2,8 @@
 
 import importlib
 
-from .sensors import POWER, Telemetry, attempt, number
+from ....core.schema import POWER
+from .sensors import Telemetry, attempt, number
 
 POWER_RESIDENCY = "ppt_residency_acc"
 # Each counts the ticks for which one limit has held the clock down.
@@ -39,8 +40,10 @@ class AmdSmi(Telemetry):
 
         return number(lambda: microjoules() / 1e6)
 
-    def throttling(self) -> set[str]:
+    def throttling(self) -> set[str] | None:
         before, self._residencies = self._residencies, self._read_residencies()
+        if POWER_RESIDENCY not in before.keys() & self._residencies.keys():
+            return None
         return {RESIDENCIES[name] for name, ticks in self._residencies.items() if ticks != before.get(name, ticks)}
 
     def processes(self) -> int | None:

@@ -2,7 +2,8 @@
 
 import importlib
 
-from .sensors import POWER, Telemetry, attempt, number
+from ....core.schema import POWER
+from .sensors import Telemetry, attempt, number
 
 NVML_REASONS = {0x4: POWER, 0x8: "hardware", 0x20: "thermal", 0x40: "thermal", 0x80: "power brake"}
 
@@ -22,9 +23,9 @@ class Nvml(Telemetry):
     def joules(self) -> float | None:
         return number(lambda: self.api.nvmlDeviceGetTotalEnergyConsumption(self.gpu) / 1000)
 
-    def throttling(self) -> set[str]:
-        bits = attempt(lambda: self.api.nvmlDeviceGetCurrentClocksThrottleReasons(self.gpu)) or 0
-        return {reason for bit, reason in NVML_REASONS.items() if bits & bit}
+    def throttling(self) -> set[str] | None:
+        bits = attempt(lambda: self.api.nvmlDeviceGetCurrentClocksThrottleReasons(self.gpu))
+        return None if bits is None else {reason for bit, reason in NVML_REASONS.items() if bits & bit}
 
     def processes(self) -> int | None:
         return attempt(lambda: len(self.api.nvmlDeviceGetComputeRunningProcesses(self.gpu)))
