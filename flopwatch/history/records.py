@@ -140,7 +140,7 @@ def _row(
         series_name(result.case, result.target, result.config, machine),
         *(result.case, result.target, result.config, machine, "seconds", file, result.triton, result.status),
         *(result.reason or "", result.checked or "", " ".join(result.marks), " ".join(timing.throttling)),
-        *(result.source_hash or "", record.suite_revision or "", result.code_hash or ""),
+        *(result.source_hash or "", record.suite_revision or "", result.code_hash or "", result.tuned or ""),
         *(last_run.code_hash if last_run else "", older.code_hash if older else ""),
         *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
         *(vendor.seconds, speed_ratio(vendor, timing), result.flops, result.bytes_moved, result.tensor_bytes),

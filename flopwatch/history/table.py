@@ -20,7 +20,7 @@ EDGES = ("last_run", "older_triton")
 EDGE_PARTS = ("change", "low", "high", "paired", "sustained", "is_capped")
 TEXT_COLUMNS = (
     *("series", "case", "target", "config", "machine", "unit", "file", "commit", "status", "reason", "checked"),
-    *("marks", "throttling", "source_hash", "revision", "code_hash", "last_run_hash", "older_triton_hash"),
+    *("marks", "throttling", "source_hash", "revision", "code_hash", "tuned", "last_run_hash", "older_triton_hash"),
 )
 # `value` is seconds, or another project's own unit; lower is better. `low` and `high` bound it.
 NUMBER_COLUMNS = (

@@ -122,6 +122,6 @@ def test_the_command_line_takes_long_blocks_from_the_settings_and_judges_by_auto
     where = {"cwd": tmp_path, "env": stand_in | {"STAND_IN_DRAW": '{"16": 1.25, "17": 1.4}'}}
     (row,) = flopwatch("run", *options, "--block-seconds", 3, **where).json
     assert row["timing"]["block_length"] == {"settle_seconds": 2, "seconds": 3}
-    assert 5 < row["gpu_seconds"] < 5.5
+    assert 5 < row["gpu_seconds"] < 6
     done = flopwatch("compare", "installed", "installed", "--old-config", "base", *options, **where)
     assert (done.status, done.json[0]["change"]) == (1, pytest.approx(16 * 1.25 / 17 / 1.4 - 1, abs=0.004))

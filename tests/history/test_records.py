@@ -71,6 +71,11 @@ def test_the_machine_the_kernel_and_the_compiler_are_told_apart(tmp_path):
     assert (compiler.cause, compiler.state) == ("compiler", "gain")
 
 
+def test_another_pick_of_the_same_code_is_not_blamed_on_the_machine(tmp_path):
+    nights = [{"tuned": "BM=64"}] * 20 + [{"tuned": "BM=128", "clock": 0.9, "baselines": ()}] * 20
+    assert [each[2:] for each in summary(store_nights(tmp_path, nights))] == [("autotuner", "step", "gain")]
+
+
 def test_steps_below_the_floor_add_up_to_a_creep(tmp_path):
     nights = [{}] * 5 + [{"cost": 1.004**step} for step in range(1, 11)]
     assert summary(store_nights(tmp_path, nights)) == [(5, -0.04, "compiler", "creep", "open")]

@@ -9,7 +9,7 @@ from ...core.errors import Exit
 from ...core.schema import Figure, Interval
 from ...core.text import percent
 
-Cause = Literal["compiler", "kernel", "kernel and compiler", "machine", "unknown"]
+Cause = Literal["compiler", "kernel", "kernel and compiler", "autotuner", "machine", "unknown"]
 State = Literal["open", "recovered", "accepted", "gain"]
 
 

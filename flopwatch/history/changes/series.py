@@ -139,6 +139,9 @@ def _shifts(
         interval = (math.expm1(-shift.size - 2.58 * shift.error), math.expm1(-shift.size + 2.58 * shift.error))
         found = _Found(at - 1, at, until, Estimate(change, interval), "machine" if points.has_hashes else "unknown")
         near = [n for n in points.code_changes if max(at - SLACK, start + 1) <= n <= min(until + SLACK, stop - 1)]
+        if not near and points["tuned"][at - 1] != points["tuned"][until]:
+            yield found._replace(cause="autotuner")
+            continue
         if not near or points.baseline_followed(at - 1, until, shift.size) or points.replay_followed(at, shift.size):
             yield found
             continue
