@@ -37,8 +37,9 @@ _SCHEMA = pa.schema(
 _UNTIMED = Timing(paired_seconds=np.nan)
 # Metric.of, in bulk: a long history has millions of values.
 _timing_metrics, _signals = (attrgetter(*(metric.name for metric in kept_in(place))) for place in ("timing", "signals"))
-_NO_SIGNALS = [None] * len(kept_in("signals"))
-_NO_EDGE = (None,) * len(EDGE_PARTS)
+_NO_SIGNALS = [np.nan] * len(kept_in("signals"))
+# numpy converts NaN several times faster than None.
+_NO_EDGE = (np.nan,) * len(EDGE_PARTS)
 _OTHER_METRICS = [metric.name for metric in kept_in("metrics")]
 
 
@@ -144,7 +145,7 @@ def _row(
         *(last_run.code_hash if last_run else "", older.code_hash if older else ""),
         *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
         *(vendor.seconds, speed_ratio(vendor, timing), result.flops, result.bytes_moved, result.tensor_bytes),
-        *(result.floor, result.native, timing.block_length and timing.block_length.whole_seconds),
+        *(result.floor, result.native, timing.block_length.whole_seconds if timing.block_length else np.nan),
         last_run and last_run.paired_seconds,
         *_edge(result, last_run, last_run.timing if last_run else None),
         *_edge(result, older, of_older),

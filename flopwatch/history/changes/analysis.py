@@ -51,8 +51,9 @@ def _detect(history: History, usual_floor: float) -> Report:
     for name, span in history.spans.items():
         own_floor, native = (float(columns.arrays[column][span.stop - 1]) for column in ("floor", "native"))
         points, floor = Points(columns, span), floor_of(usual_floor, own_floor if own_floor > 0 else None, native > 0)
-        changes += changes_in(name, points, floor)
-        notices += minor_losses(columns, points, floor)
+        changes += (found := changes_in(name, points, floor))
+        losses = {change.at for change in found if change.change < 0}
+        notices += (note for note in minor_losses(columns, points, floor) if note.at not in losses)
     return Report(changes, notices_in(history, columns) + notices)
 
 

@@ -41,6 +41,8 @@ class Edge(NamedTuple):
 
     def counts(self, floor: float, native: bool) -> bool:
         """Whether it is `slower` or `faster`."""
+        if not self.estimate.direction(floor):
+            return False
         figures = (None if change is None else Estimate(change, None) for change in (self.paired, self.sustained))
         return bool(self.estimate.direction(Weighing(self.figure, *figures).floor(floor, native)))
 
