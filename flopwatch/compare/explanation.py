@@ -10,6 +10,7 @@ from .diff import STAGE_DECIDES, first_stage, opcode_changes
 from .power import disagreement
 from .together import timings_of
 from .verdict import Judgement, Verdict
+from .work import work_ratio
 
 OPCODES_NAMED = 4
 
@@ -79,16 +80,6 @@ def check_change(old: Result, new: Result) -> str | None:
 
 def stage_sentence(stage: str) -> str:
     return f"The first compiler stage whose output differs is {stage}: {STAGE_DECIDES[stage]}."
-
-
-def work_ratio(old: Result, new: Result) -> float:
-    """A count of operations or bytes that changed while the inputs did not is a corrected formula, not other work."""
-    if old.inputs_hash and new.inputs_hash:
-        other_inputs = old.inputs_hash != new.inputs_hash
-    else:
-        other_inputs = old.check_hash != new.check_hash and old.tensor_bytes != new.tensor_bytes
-    counts = ((old.flops, new.flops), (old.bytes_moved, new.bytes_moved))
-    return next((after / before for before, after in counts if before and after and other_inputs), 1)
 
 
 def said(*sentences: object) -> tuple[str, ...]:

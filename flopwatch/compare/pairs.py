@@ -41,9 +41,8 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict, is_unto
     batches: dict[str | None, list[Build]] = defaultdict(list)
     for old, new in pairs:
         is_same = old and new and old.same_as(new) and old.small_hash == new.small_hash
-        batches[new.config.name if new and not (is_same or is_same_native(old, new)) else None] += filter(
-            None, (old, new)
-        )
+        needs_running = not (is_same or is_same_native(old, new))
+        batches[new.config.name if new and needs_running else None] += filter(None, (old, new))
     differing = sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)
     goal = replace(goal, comparisons=max(differing, 1))
 
@@ -58,9 +57,9 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict, is_unto
         before, after = sides.get((batch, id(old))), sides.get((batch, id(new)))
         if old and before and after and before.result.status == "ok" and after.result.status in ("wrong", "failed"):
             before = _tuned_as(after, before, old)
-        judgement = (
-            Judgement(Verdict.IDENTICAL, before, after) if is_same_native(old, new) else rules.judge(before, after)
-        )
+        judgement = rules.judge(before, after)
+        if is_same_native(old, new):
+            judgement = Judgement(Verdict.IDENTICAL, before, after)
         judgements.append(_noting_small_inputs(judgement, old, new) if judgement and old and new else judgement)
     if pairs and not any(judgements):
         build = next(filter(None, pairs[0][::-1]))

@@ -11,10 +11,11 @@ from ..store.names import is_same_card
 from ..store.side import Side
 from .causes import differences
 from .diff import first_stage
-from .explanation import check_change, explained, said, stage_sentence, work_ratio
+from .explanation import check_change, explained, said, stage_sentence
 from .precision import precision_changes
 from .together import paired_estimate, timings_of, were_timed_together
 from .verdict import Judgement, Verdict
+from .work import work_ratio
 
 # A change below the floor is none if it is surely below this many floors.
 UNCHANGED_FLOORS = 1.5
