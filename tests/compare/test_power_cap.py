@@ -56,7 +56,9 @@ def test_more_cycles_at_less_power_are_a_gain_with_a_note_and_a_loss_only_when_p
     assert row["change"] == pytest.approx(16 * 1.4 / 17 / 1.25 - 1, abs=0.004)
     assert row["interval"][0] < row["change"] < row["interval"][1]
     why = re.search(r"([\d.]+)% more cycles but ([\d.]+)% less energy a call; the clock rose from", row["notes"][0])
-    assert list(map(float, why.groups())) == pytest.approx([6.25, 5.1], abs=1.5)
+    assert float(why[1]) == pytest.approx(6.25, abs=0.6)
+    # A reading of the counter is placed to within one sample, which is over 1% of a block here, on each side.
+    assert float(why[2]) == pytest.approx(5.1, abs=3)
     timing = auto.new.result.timing
     assert timing.joules == pytest.approx(timing.watts * timing.seconds, rel=0.01)
     assert (paired.verdict, paired.change) == ("slower", paired.paired_change)

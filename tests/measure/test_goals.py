@@ -45,7 +45,9 @@ def simulated(paired, sustained=None, noise=0.002, block_noise=0.0013, condition
         start = now[0]
         return Timed(list(map(take, turns)), now[0] - start, conditions)
 
-    return Session(run, [0.004 * each for each in paired])
+    session = Session(run, [0.004 * each for each in paired])
+    session._random.seed(seed)
+    return session
 
 
 def judged(session, goal=None, contest=DUEL):
