@@ -145,7 +145,7 @@ class Recipe(msgspec.Struct, frozen=True):
         """Picks that between them try every autotune configuration: the first of each, then one other at a time."""
         first = (0,) * len(self.tuned)
         others = ((at, pick) for at, step in enumerate(self.tuned) for pick in range(1, len(step.choices)))
-        return [first, *((*first[:at], pick, *first[at + 1 :]) for at, pick in others)]
+        return [first, *(with_pick(first, at, pick) for at, pick in others)]
 
     def label(self, picks: tuple[int, ...] = ()) -> str | None:
         """Of the autotune configurations picked, if it has any."""
@@ -169,3 +169,8 @@ class Recipe(msgspec.Struct, frozen=True):
         for step in self.steps:
             options = [s for choice in step.choices for s in choice.steps] if isinstance(step, Tuned) else [step]
             yield from (option for option in options if isinstance(option, Launch))
+
+
+def with_pick(picks: tuple[int, ...], at: int, pick: int) -> tuple[int, ...]:
+    """The same picks, but for that of one autotuned launch."""
+    return (*picks[:at], pick, *picks[at + 1 :])

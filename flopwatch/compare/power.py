@@ -2,6 +2,7 @@
 
 from ..core.schema import Figure, Timing
 from ..core.text import percent
+from ..measure.stats import inverse
 from .verdict import Judgement
 
 
@@ -15,7 +16,7 @@ def disagreement(judgement: Judgement, old: Timing, new: Timing, floor: float, w
         return f"{both_figures(paired, sustained)}." if (paired <= -floor) != (sustained <= -floor) else None
     if old.is_free_of_cap and new.is_free_of_cap:
         return f"{both_figures(paired, sustained)}, though the power cap held neither side down."
-    cycles = 1 / (1 + paired) - 1
+    cycles = inverse(paired)
     why = f"{_amount(cycles, 'fewer')} cycles"
     if old.joules and new.joules:
         energy = new.joules / work / old.joules - 1

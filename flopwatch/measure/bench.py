@@ -17,8 +17,6 @@ from .protocol import Session, Taken, Timed, Turn
 from .rotation import Inputs, Rotation
 
 Function = Callable[[Inputs], Any]
-# Events resolve about half a microsecond.
-LEAST_SECONDS = 5e-7
 
 
 @dataclass
@@ -40,9 +38,7 @@ class Bench:
         storages = [tensor.untyped_storage() for tensor in tensors_in([inputs, function(inputs)])]
         size = sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
         work: Work = partial(function, inputs)
-        return CallCost(
-            max(min(self.gpu.time([self.gpu.capture(work) if captured else work] * 2)), LEAST_SECONDS), size
-        )
+        return CallCost(min(self.gpu.time([self.gpu.capture(work) if captured else work] * 2)), size)
 
     def stage(
         self, side: int, copies: Sequence[Function], rotation: Rotation, layout: Layout, captured: bool = True
@@ -52,7 +48,7 @@ class Bench:
             partial(_sample, function, rotation.sets(layout.sets), layout.laps) for function in copies
         ]
         works = [self.gpu.capture(sample) for sample in samples] if captured else samples
-        staged = self._sides[side] = _Staged(works, layout.calls, max(*self.gpu.time(works[:1]), LEAST_SECONDS))
+        staged = self._sides[side] = _Staged(works, layout.calls, self.gpu.time(works[:1])[0])
         return staged.seconds
 
     def session(self, sides: Sequence[Sequence[Function]], rotation: Rotation, captured: bool = True) -> Session:
@@ -68,7 +64,7 @@ class Bench:
             elapsed = queue.drain()
         taken = []
         for turn, span in zip(turns, spans, strict=True):
-            samples = [max(elapsed[index], LEAST_SECONDS) / self._sides[turn.side].calls for index in span]
+            samples = [elapsed[index] / self._sides[turn.side].calls for index in span]
             taken.append(Taken(samples, watch.conditions(span, statistics.fmean(samples)) if turn.seconds else None))
         return Timed(taken, sum(elapsed), watch.conditions(range(len(elapsed))))
 
@@ -83,7 +79,7 @@ class Bench:
         for copy in count(turn.copy):
             queue.put(side.copies[copy % len(side.copies)], side.calls, side.seconds)
             watch.keep_up()
-            if news := [max(seconds, LEAST_SECONDS) for seconds in queue.seconds[counted:]]:
+            if news := queue.seconds[counted:]:
                 side.seconds, spent, counted = news[-1], spent + sum(news), counted + len(news)
             if spent + (queue.progress.given - counted + 0.5) * side.seconds >= turn.seconds:
                 break

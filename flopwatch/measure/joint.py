@@ -71,9 +71,9 @@ class JointTiming:
                 if len(self.entrants) >= self._kernels and not self._has_kernel():
                     break
                 self.entrants.append(self._enter(workload))
-            self.gpu_seconds = sum(each.first_run.gpu_seconds for each in self.entrants)
+            spent = self.gpu_seconds = sum(each.first_run.gpu_seconds for each in self.entrants)
             for attempt in range(1, ATTEMPTS + 1):
-                self._time_survivors(measure)
+                self._time_survivors(measure, spent)
                 if not self._marks or attempt == ATTEMPTS:
                     break
                 case = self._workloads[0].case
@@ -105,9 +105,8 @@ class JointTiming:
             self._gpu.worker_of(workload).close()
         return first_run
 
-    def _time_survivors(self, measure: Measure) -> None:
+    def _time_survivors(self, measure: Measure, spent: float) -> None:
         """Each pass ends in a measurement, or with fewer workloads or fewer graphs."""
-        spent = sum(each.first_run.gpu_seconds for each in self.entrants)
         while self._has_kernel():
             alive = [index for index, each in enumerate(self.entrants) if each.passed]
             sides = [self.entrants[index] for index in alive]
@@ -130,13 +129,14 @@ class JointTiming:
 
     def _stage(self, sides: list[Entrant]) -> Session:
         gpu, workloads = self._gpu, [side.workload for side in sides]
+        workers = list(map(gpu.worker_of, workloads))
         plans = layouts([side.first_run.cost for side in sides], self._card.target.rotation_bytes)
 
         def run_together(turns: list[Turn]) -> Timed:
             return gpu.call(workloads[turns[0].side], "run", turns, takes_seconds=sum(turn.seconds for turn in turns))
 
         def run(turns: Sequence[Turn]) -> Timed:
-            parts = [run_together(list(each)) for _, each in groupby(turns, lambda t: gpu.worker_of(workloads[t.side]))]
+            parts = [run_together(list(each)) for _, each in groupby(turns, lambda turn: workers[turn.side])]
             taken = [each for part in parts for each in part.turns]
             return Timed(taken, sum(part.gpu_seconds for part in parts), Conditions.mean([p.conditions for p in parts]))
 

@@ -60,13 +60,20 @@ def paired_change(old: Sequence[float], new: Sequence[float], *, comparisons: in
     return Estimate(change, (float(ratios[cut] / margin - 1), float(ratios[-1 - cut] * margin - 1)))
 
 
-def sustained_change(old: Sequence[float], new: Sequence[float], *, comparisons: int = 1) -> Estimate:
+def sustained_change(
+    old: Sequence[float], new: Sequence[float], *, comparisons: int = 1, least_error: float = 0
+) -> Estimate:
     """The ratio of two sides' mean seconds over their blocks. The interval follows from how the blocks scatter."""
     freedom = len(old) + len(new) - 2
     squares = sum(len(blocks) * np.var(np.log(blocks)) for blocks in (old, new))
     spread = max(math.sqrt(squares / freedom) if freedom else 0, BLOCK_NOISE)
     error = -NormalDist().inv_cdf(_tail(comparisons)) * spread * math.sqrt(1 / len(old) + 1 / len(new))
-    return around(fmean(old) / fmean(new), error + REPLAY_BIAS)
+    return around(fmean(old) / fmean(new), max(error + REPLAY_BIAS, least_error))
+
+
+def inverse(change: float) -> float:
+    """The same change seen from the other side, or as one of time in place of throughput."""
+    return 1 / (1 + change) - 1
 
 
 def around(ratio: float, log_error: float) -> Estimate:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from functools import partial
 
-from ..build.recipe import Recipe
+from ..build.recipe import Recipe, with_pick
 from ..core.schema import BlockLength, Figure
 from .bench import Bench
 from .layout import SAMPLE_SECONDS
@@ -53,11 +53,11 @@ class _Tuner:
         """The best at equal clock, one launch at a time. Then the close ones that differ from it in one launch."""
         close: list[tuple[float, int, int]] = []
         for at, step in enumerate(self.recipe.tuned):
-            entrants = [_with(best, at, choice) for choice in range(len(step.choices))]
+            entrants = [with_pick(best, at, choice) for choice in range(len(step.choices))]
             speeds = self._heat(entrants) if len(entrants) > 1 else {best: 1.0}
             best = _earliest_best(speeds)
             close += [(speeds[best] / speed, at, picks[at]) for picks, speed in speeds.items()]
-        return [best, *(_with(best, at, choice) for lag, at, choice in sorted(close) if lag <= CLOSE)]
+        return [best, *(with_pick(best, at, choice) for lag, at, choice in sorted(close) if lag <= CLOSE)]
 
     def _heat(self, entrants: Sequence[Picks]) -> dict[Picks, float]:
         """The speeds of those that are not hopeless."""
@@ -91,10 +91,6 @@ class _Tuner:
     def _session(self, entrants: Sequence[Picks]) -> Session:
         sides = [[function(self.workload, picks)] for picks in entrants]
         return Bench(bench().gpu, bench().telemetry).session(sides, self.rotation, self.workload.captured)
-
-
-def _with(picks: Picks, at: int, choice: int) -> Picks:
-    return (*picks[:at], choice, *picks[at + 1 :])
 
 
 def _earliest_best(speeds: dict[Picks, float]) -> Picks:

@@ -37,11 +37,7 @@ class Weighing:
         return self.paired.change if self.paired else None, self.sustained.change if self.sustained else None
 
     def floor(self, usual: float, native: bool) -> float:
-        """Without the power cap both figures should agree. A native launcher's gap is the noise of its host."""
-        paired, sustained = self.changes
-        if not native or self.figure is Figure.SUSTAINED or paired is None or sustained is None:
-            return usual
-        return usual + abs(paired - sustained)
+        return with_host_noise(usual, self.figure, *self.changes) if native else usual
 
     def scaled(self, factor: float) -> "Weighing":
         return Weighing(self.figure, *(each and each.scaled(factor) for each in (self.paired, self.sustained)))
@@ -68,12 +64,10 @@ def weigh(
     figure = deciding_figure(old, new, asked)
     if not (old.seconds and new.seconds and min(old.seconds, new.seconds, *old.blocks, *new.blocks) > 0):
         return Weighing(figure, paired)
-    sustained = sustained_change(old.blocks or [old.seconds], new.blocks or [new.seconds], comparisons=comparisons)
-    if min(len(old.blocks), len(new.blocks)) < 2 and sustained.interval:
-        least = math.log((1 + sustained.interval[1]) / (1 + sustained.change))
-        sustained = around(
-            1 + sustained.change, max(least, LONE_BLOCK_SHARE * math.hypot(_log_error(old), _log_error(new)))
-        )
+    is_lone = min(len(old.blocks), len(new.blocks)) < 2
+    least_error = LONE_BLOCK_SHARE * math.hypot(_log_error(old), _log_error(new)) if is_lone else 0
+    before, after = old.blocks or [old.seconds], new.blocks or [new.seconds]
+    sustained = sustained_change(before, after, comparisons=comparisons, least_error=least_error)
     return Weighing(figure, paired, sustained)
 
 
@@ -88,6 +82,13 @@ def weigh_apart(old: Timing, new: Timing) -> Weighing:
 def floor_of(usual: float, own: float | None, native: bool) -> float:
     """The least change that counts for a case, which may have a floor of its own."""
     return max(usual if own is None else own, NATIVE_FLOOR * native)
+
+
+def with_host_noise(floor: float, figure: Figure, paired: float | None, sustained: float | None) -> float:
+    """A native launcher's floor. Without the power cap both figures should agree, so their gap is the host's noise."""
+    if figure is Figure.SUSTAINED or paired is None or sustained is None:
+        return floor
+    return floor + abs(paired - sustained)
 
 
 def _log_error(timing: Timing) -> float:

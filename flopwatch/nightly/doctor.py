@@ -52,7 +52,7 @@ def _driver(gpu: GpuClient) -> list[Diagnosis]:
         return [Diagnosis("driver", "fault", card, remedy)]
     try:
         with exclusive(card.address):
-            is_busy, health = gpu.call(None, "is_busy", 1), gpu.call(None, "health")
+            is_busy, health = gpu.is_busy(), gpu.call(None, "health")
             gpu.call(None, "clear")
     except WorkerError as error:
         remedy = "See the kernel's log (dmesg), and match torch to the driver."

@@ -34,7 +34,7 @@ def analyse(history: History, triage: Triage | None = None, floor: float = DEFAU
     return Report([_triaged(c, triage) for c in report.changes], [_excused(n, triage) for n in report.notices])
 
 
-def explain(history: History, change: Change, floor: float = DEFAULT_FLOOR) -> Judgement | None:
+def explain(history: History, change: Change) -> Judgement | None:
     """The two sides of a change, with its causes. None if the history has no records to read them from."""
     old, new = map(history.side, change.rows)
     if not (old and new):
@@ -42,7 +42,7 @@ def explain(history: History, change: Change, floor: float = DEFAULT_FLOOR) -> J
     verdict = Verdict.SLOWER if change.change < 0 else Verdict.FASTER
     figures = change.figure, change.paired_change, change.sustained_change
     judgement = Judgement(verdict, old, new, change.change, change.interval, *figures, notes=tuple(change.remarks))
-    judgement = explained(judgement, floor)
+    judgement = explained(judgement, DEFAULT_FLOOR)
     return replace_field(judgement, causes=(MACHINE_CAUSE,)) if change.cause == "machine" else judgement
 
 

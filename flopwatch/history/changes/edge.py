@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...core.schema import Figure
-from ...measure.stats import Estimate
-from ...measure.weighing import Weighing
+from ...measure.stats import Estimate, inverse
+from ...measure.weighing import with_host_noise
 
 
 class Edge(NamedTuple):
@@ -41,17 +41,11 @@ class Edge(NamedTuple):
 
     def counts(self, floor: float, native: bool) -> bool:
         """Whether it is `slower` or `faster`."""
-        if not self.estimate.direction(floor):
-            return False
-        figures = (None if change is None else Estimate(change, None) for change in (self.paired, self.sustained))
-        return bool(self.estimate.direction(Weighing(self.figure, *figures).floor(floor, native)))
+        floor = with_host_noise(floor, self.figure, self.paired, self.sustained) if native else floor
+        return bool(self.estimate.direction(floor))
 
     def backwards(self) -> "Edge":
         assert self.estimate.interval is not None
         low, high = self.estimate.interval
-        estimate = Estimate(_inverse(self.estimate.change), (_inverse(high), _inverse(low)))
-        return Edge(estimate, _inverse(self.paired), self.sustained and _inverse(self.sustained), self.is_capped)
-
-
-def _inverse(change: float) -> float:
-    return 1 / (1 + change) - 1
+        estimate = Estimate(inverse(self.estimate.change), (inverse(high), inverse(low)))
+        return Edge(estimate, inverse(self.paired), self.sustained and inverse(self.sustained), self.is_capped)

@@ -40,10 +40,11 @@ class _Found(NamedTuple):
 
 def changes_in(name: str, points: Points, floor: float) -> list[Change]:
     edges = {at: edge for at, edge in points.edges.items() if not points.is_belied(at, floor)}
+    is_native = points["native"] > 0
     found = [
         _Found(at - 1, at, at, edge.estimate, points.who_changed(at - 1, at), [edge])
         for at, edge in edges.items()
-        if edge.counts(floor, points["native"][at] > 0)
+        if edge.counts(floor, is_native[at])
     ]
     found += _jumps(points, [at for at in points.code_changes if at not in edges])
     steps = {each.at for each in found}

@@ -11,6 +11,8 @@ Work = Callable[[], object]
 
 # ROCm has crashed on many queued graphs (ROCm/clr#279). These still outlast a pause of the host.
 MOST_WORKS, MOST_CALLS, MOST_SECONDS = 32, 512, 0.05
+# Events resolve about half a microsecond.
+LEAST_SECONDS = 5e-7
 
 
 class _InFlight(NamedTuple):
@@ -58,7 +60,7 @@ class WorkQueue:
     def _finish_oldest(self) -> None:
         end = self._in_flight.popleft().end
         self._driver.call("EventSynchronize", end)
-        self.seconds.append(self._driver.seconds_between(self._start, end))
+        self.seconds.append(max(self._driver.seconds_between(self._start, end), LEAST_SECONDS))
         self._spare.append(self._start)
         self._start = end
         self.progress = Progress(len(self.seconds), self.progress.seconds + self.seconds[-1], self.progress.given)

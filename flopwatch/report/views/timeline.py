@@ -13,6 +13,7 @@ from ...core.metrics import METRICS, TIME
 from ...core.text import short
 from ...history import History
 from ...history.changes import Change, explain
+from ...measure.stats import inverse
 from ...store.side import Side
 from ...store.triage import is_web_address
 from ...targets import peak_gb_per_second, peak_tflops
@@ -147,7 +148,7 @@ def _label(change: Change, metric: str) -> str:
     """The same kind of figure as the line that it stands beside."""
     if metric in METRICS:
         return "slower" if change.change < 0 else "faster"
-    return replace(change, change=1 / (1 + change.change) - 1).size if metric == VALUE else change.size
+    return replace(change, change=inverse(change.change)).size if metric == VALUE else change.size
 
 
 @dataclass(frozen=True)
