@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from ..core.errors import shorten
+from ..core.errors import at, shorten
 
 HEADING = "flopwatch compiles "
 MAX_COMPLAINT_CHARS = 400
@@ -45,6 +45,8 @@ class Crash(msgspec.Struct, frozen=True):
     complaint: str = ""
     # As in a `Binary`, for the stages that were finished.
     stages: dict[str, str] = {}
+    # The place in users' code: the launch, after the kernel's line if the front end refused that.
+    origin: str | None = None
 
     @property
     def heading(self) -> str:
@@ -56,8 +58,8 @@ class Crash(msgspec.Struct, frozen=True):
         tuned = f" with {self.tuned}" if self.tuned else ""
         where = [f"the {kind} {name}" for kind, name in (("pass", self.compiler_pass), ("stage", self.stage)) if name]
         within = f", in {' of '.join(where)}" if where else ""
-        place = f"{self.place}: " if self.place else ""
-        return f"Triton cannot compile the kernel {self.kernel!r}{tuned}{within}. {place}{self.complaint}"
+        complaint = at(self.place, self.complaint)
+        return at(self.origin, f"Triton cannot compile the kernel {self.kernel!r}{tuned}{within}. {complaint}")
 
     @property
     def is_shortage(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..core.errors import shorten
+from ..core.errors import located
 from ..suites.tensors import bits_of
 
 
@@ -28,7 +28,7 @@ def fault_by_own_check(
     try:
         answer = check(outputs, [want.clone() for want in expected], inputs)
     except AssertionError as error:
-        return shorten(f"The case's check= refuses the output. {error}".strip())
+        return located(error, f"The case's check= refuses the output. {error}".strip())
     except Exception as error:
         raise RuntimeError("The case's check raised an error. For a wrong output, raise AssertionError.") from error
     # A lambda cannot assert, so it is likely to answer instead.

@@ -6,7 +6,7 @@ from functools import cache
 from ..case import Unsupported
 from ..check.on_gpu import GpuCheck, Ran, Run
 from ..check.outcome import Check
-from ..core.errors import UserError, explain, refuse_if_disk_is_full
+from ..core.errors import UserError, explain, located, refuse_if_disk_is_full
 from ..suites.tensors import PoisonEmpty, tensors_in
 from .gpu.driver import DriverError
 from .guarded import GuardedReplay
@@ -22,7 +22,7 @@ def first_run(workload: Workload) -> FirstRun:
         checker = GpuCheck(expectation_of(workload.suite, workload.case), workload.artifact, _runner(workload))
         return _first_run(workload, checker)
     except Unsupported as error:
-        return FirstRun(Check("unsupported", str(error)))
+        return FirstRun(Check("unsupported", located(error)))
     except UserError:
         raise
     except Exception as error:

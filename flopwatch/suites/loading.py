@@ -6,7 +6,6 @@ import importlib.abc
 import importlib.machinery
 import importlib.util
 import sys
-import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
@@ -59,9 +58,7 @@ def _import(suite: Path) -> Any:
     except UserError:
         raise
     except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(suite.parent))]
-        place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-        raise SuiteError(f"Cannot import the suite {suite.name}{place}: {explain(error)}") from None
+        raise SuiteError(f"Cannot import the suite {suite.name}: {explain(error)}") from None
     if not hasattr(module, "CASES"):
         raise UserError(f"{suite} has no CASES. Add a list: CASES = [flopwatch.Case(...), ...].")
     return module.CASES

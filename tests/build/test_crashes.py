@@ -16,14 +16,14 @@ KERNEL = Crash(0, "gemm", "BLOCK=64")
     [
         ("llvm", "gfx950", ", in the stage amdgcn. LLVM ERROR: Cannot select", "sqrt.rn.f."),
         ("ptxas", "sm90", ", in the stage cubin. ptxas: Not a name of any known instruction", "'nonsense'."),
-        ("front", "gfx950", ". triton.compiler.errors.CompilationError", "must be a power of 2"),
+        ("front", "gfx950", ". CompilationError in `value += tl.arange(0, 3)`", "must be a power of 2"),
         ("segfault", "gfx950", ". It crashed: the process was killed by SIGSEGV.", "SIGSEGV."),
     ],
 )
 def test_the_reason_names_kernel_stage_and_complaint(cpu, installed, case, target, start, end):
     (build,) = cpu.build(Selection(SUITE, (case,), (target,)), [installed])
     assert build.artifact.status == "failed"
-    assert build.artifact.reason.startswith(f"Triton cannot compile the kernel 'broken'{start}")
+    assert f"Triton cannot compile the kernel 'broken'{start}" in build.artifact.reason
     assert build.artifact.reason.endswith(end)
     assert "/tmp" not in build.artifact.reason
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from triton.compiler.errors import CompilationError
 from triton.runtime.errors import OutOfResources
 
-from ...core.errors import explain
+from ...core.errors import in_words, note_traceback, place_of
 from ...core.workers.output import captured
 from ...targets import Target
 from ..code import identity
@@ -28,9 +28,14 @@ class Crashes:
         self._by_error: dict[BaseException, Crash] = {}
 
     def behind(self, error: BaseException | None) -> Crash | None:
-        while error is not None and error not in self._by_error:
-            error = error.__cause__
-        return None if error is None else self._by_error[error]
+        cause = error
+        while cause is not None and cause not in self._by_error:
+            cause = cause.__cause__
+        if error is None or cause is None:
+            return None
+        crash = replace(self._by_error[cause], origin=place_of(error))
+        note_traceback(error, crash.reason)
+        return crash
 
     @contextmanager
     def launching(self, kernel: str, tuned: str | None) -> Iterator[None]:
@@ -50,17 +55,16 @@ class Crashes:
             try:
                 return compile(source, *args, **kwargs)
             except CompilationError as error:
-                # The front end's message shows the kernel's own line.
-                self._by_error[error] = replace(crash, complaint=explain(error))
+                self._by_error[error] = replace(crash, complaint=in_words(error))
                 raise
             except Exception as error:
-                crash = crash.explained(output() + "".join(traceback.format_exception(error)), explain(error))
+                crash = crash.explained(output() + "".join(traceback.format_exception(error)), in_words(error))
                 self._by_error[error] = replace(crash, stages=_finished_stages(error))
                 raise
 
     def _shortage(self, error: Any) -> str:
         if error.name != "shared memory":
-            return explain(error)
+            return in_words(error)
         return (
             f"The kernel needs {error.required} bytes of shared memory, and {self.target.name} has "
             f"{self.target.shared_bytes}. Use smaller tiles or fewer stages."

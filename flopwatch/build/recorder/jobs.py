@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ...case import Case, Unsupported
-from ...core.errors import UserError, explain, refuse_if_disk_is_full
+from ...core.errors import UserError, explain, located, refuse_if_disk_is_full
 from ...core.files import digest_of
 from ...suites.loading import SuiteError, load_cases, load_cases_anyhow
 from ...suites.tensors import tensors_in
@@ -52,7 +52,9 @@ def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
     except SuiteError as error:
         raise UserError(str(error)) from None
     except Unrecordable as error:
-        raise UserError(f"Cannot import the suite {suite.name}: {error}. Move that work into a function.") from None
+        raise UserError(
+            f"Cannot import the suite {suite.name}: {located(error)}. Move that work into a function."
+        ) from None
 
 
 def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tuple[Artifact, Dependencies | None]:
@@ -70,9 +72,10 @@ def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tup
                 raise Unsupported("The suite has no such case under this Triton or for this target.")
             artifact = _record(case, driver, watch)
     except Unsupported as error:
-        artifact = Artifact("unsupported", str(error))
+        artifact = Artifact("unsupported", located(error))
     except Unrecordable as error:
-        artifact = Artifact("ok", f"The launcher cannot be recorded: {error}.", source_hash=watch.source_digest())
+        reason = located(error, f"The launcher cannot be recorded: {error}.")
+        artifact = Artifact("ok", reason, source_hash=watch.source_digest())
     except (OSError, MemoryError, ImportError, SuiteError) as error:
         refuse_if_disk_is_full(error)
         # The machine's fault or a missing file's: either may pass without a change to anything that was read.
