@@ -24,7 +24,7 @@ _INDUCTORS_FILE = re.compile(r"c[a-z0-9]{51}\.py")
 _ABSOLUTE_PATH = re.compile(r"""(?<=['"(])/[^'"()\n]+(?=['")])|(?<![^\s=\[`'"(])/[^\s'"`:,()\]]+""")
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     file: str
     number: int
 
@@ -32,7 +32,7 @@ class Line(NamedTuple):
         return f"{short_path(self.file)}:{self.number}"
 
 
-def place_in(*stacks: Sequence[Line]) -> str | None:
+def place_in(*stacks: Sequence[SourceLine]) -> str | None:
     """The innermost users' line of each stack, then that of the file that flopwatch called, which is the suite's.
 
     Each stack is outermost first, and continues the one before it.
@@ -44,13 +44,15 @@ def place_in(*stacks: Sequence[Line]) -> str | None:
     return ", from ".join(dict.fromkeys(map(str, [*(lines[-1] for lines in reversed(own)), suites[-1]])))
 
 
-def stacks_of(errors: Iterable[BaseException]) -> list[list[Line]]:
+def stacks_of(errors: Iterable[BaseException]) -> list[list[SourceLine]]:
     """Of an error and its causes. A line that could not be compiled is in no traceback, and stands by itself."""
     stacks = []
     for error in errors:
-        stacks.append([Line(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)])
+        stacks.append(
+            [SourceLine(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        )
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
-            stacks.append([Line(error.filename, error.lineno)])
+            stacks.append([SourceLine(error.filename, error.lineno)])
         elif is_front_end_error(error):
             stacks.append(_kernel_line(error))
     return stacks
@@ -94,7 +96,7 @@ def without_paths(text: str) -> str:
     return _ABSOLUTE_PATH.sub(end, text)
 
 
-def _kernel_line(error: Any) -> list[Line]:
+def _kernel_line(error: Any) -> list[SourceLine]:
     """Triton counts from the function's `def`, and tells which function it is only by the text of its source."""
     objects = gc.get_objects()
     jitted = {kind for kind in set(map(type, objects)) if _is_a(kind, "JITFunction", "JITCallable")}
@@ -106,7 +108,7 @@ def _kernel_line(error: Any) -> list[Line]:
     except OSError:
         return []
     decorators = next((index for index, line in enumerate(lines) if line.lstrip().startswith("def ")), 0)
-    return [Line(kernel.fn.__code__.co_filename, first + decorators + error.node.lineno - 1)]
+    return [SourceLine(kernel.fn.__code__.co_filename, first + decorators + error.node.lineno - 1)]
 
 
 def _is_a(kind: type, *names: str) -> bool:
