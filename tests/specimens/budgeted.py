@@ -49,7 +49,7 @@ def tuned(*configs):
 
 
 def slow_reference(x):
-    end = time.process_time() + 1.5 * (x.device.type == "cpu")
+    end = time.process_time() + 9 * (x.device.type == "cpu")
     while time.process_time() < end:
         pass
     return 2 * x

@@ -6,6 +6,9 @@ import pytest
 
 from flopwatch.check.without_gpu import check_without_gpu
 
+# Seconds in which the slowest machine finishes all of a tiny case that can finish.
+AMPLE = 8
+
 
 @pytest.fixture
 def check(cpu, built):
@@ -30,17 +33,17 @@ def test_a_check_of_its_own_is_not_believed_on_a_sample(check):
 
 
 def test_a_time_out_keeps_what_was_found(check):
-    found = check("wrong_then_stuck", 2)
+    found = check("wrong_then_stuck", AMPLE)
     assert found.status == "wrong"
     assert found.coverage.startswith("values and races of 7 of 8 workgroups")
 
 
 def test_the_reference_is_not_counted_against_the_budget(check):
-    assert check("slow_reference", 1).checked == "emulator"
+    assert check("slow_reference", AMPLE).checked == "emulator"
 
 
 def test_a_wrong_autotune_configuration_is_named_and_those_left_out_are_counted(check):
-    wrong, stuck = check("second_is_wrong"), check("second_is_stuck", 2)
+    wrong, stuck = check("second_is_wrong"), check("second_is_stuck", AMPLE)
     assert (wrong.status, wrong.picks) == ("wrong", (1,))
     assert wrong.reason.startswith("With the autotune configuration BLOCK=512, FACTOR=3")
     assert (stuck.status, stuck.checked, stuck.unchecked_configs) == ("ok", "emulator", 1)
