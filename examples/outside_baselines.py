@@ -20,4 +20,5 @@ def from_code_object(x, y):
 CASES = [
     replace(case, baselines={**case.baselines, "compiled": baselines.compiled(case.reference), "C++": from_code_object})
     for case in first_suite.CASES
+    if case.reference
 ]

@@ -24,7 +24,7 @@ class Case:
     name: str
     inputs: Callable[[Any], Any]
     launch: Callable[..., Any]
-    reference: Callable[..., Any]
+    reference: Callable[..., Any] | None = None
     flops: float | None = None
     baselines: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     targets: Sequence[str] = tuple(TARGETS)
@@ -42,13 +42,17 @@ class Case:
         if fault := self._fault():
             raise ValueError(f"Case {self.name!r}: {fault}")
 
+    @property
+    def compares_values(self) -> bool:
+        return self.reference is not None or self.check is not None
+
     def _fault(self) -> str | None:
         if not (isinstance(self.name, str) and self.name.strip() and self.name.isprintable()):
             return "the name must be one line of text, such as 'gemm/mine/fp16'."
         if len(self.name) > MAX_NAME_CHARS:
             return f"the name may have at most {MAX_NAME_CHARS} characters."
-        optional = [name for name in ("small_inputs", "check") if getattr(self, name) is not None]
-        for name in ("inputs", "launch", "reference", *optional):
+        optional = [name for name in ("reference", "small_inputs", "check") if getattr(self, name) is not None]
+        for name in ("inputs", "launch", *optional):
             if not callable(getattr(self, name)):
                 return f"{name} must be a function, not {type(getattr(self, name)).__name__}."
         if not (isinstance(self.baselines, Mapping) and all(map(callable, self.baselines.values()))):

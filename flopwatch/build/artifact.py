@@ -23,12 +23,15 @@ class CaseInfo(msgspec.Struct, frozen=True):
     bytes_moved: float | None = None
     floor: float | None = None
     baselines: tuple[str, ...] = ()
+    # The case itself says which values are right, as a reference or a check does.
+    compares_values: bool = True
 
     @classmethod
     def of(cls, case: Case) -> "CaseInfo":
         flops, moved, floor = (None if x is None else float(x) for x in (case.flops, case.bytes_moved, case.floor))
         oldest = case.min_triton and str(case.min_triton)
-        return cls(case.name, tuple(case.targets), oldest, flops, moved, floor, tuple(map(str, case.baselines)))
+        baselines = tuple(map(str, case.baselines))
+        return cls(case.name, tuple(case.targets), oldest, flops, moved, floor, baselines, case.compares_values)
 
 
 class Code(msgspec.Struct, frozen=True):

@@ -122,6 +122,8 @@ class Recipe(msgspec.Struct, frozen=True):
     outputs: tuple[View, ...]
     # What the launcher asked about the GPU, and was told.
     answers: dict[str, int | str] = {}
+    # The launcher returned no tensor, so `outputs` are the inputs and other tensors that it may have written.
+    in_place: bool = False
 
     @property
     def tuned(self) -> list[Tuned]:

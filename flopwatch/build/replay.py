@@ -22,6 +22,8 @@ FILE_OPERATORS = frozenset({"from_file", "save", "_print", "print"})
 class Replay:
     """Call it with a case's inputs to get the outputs. `load` makes each launch's kernel ready, once."""
 
+    poison_byte = POISON
+
     def __init__(
         self, recipe: Recipe, load: Callable[[Launch], Kernel], device: torch.device, poison: bool = False
     ) -> None:
@@ -66,7 +68,7 @@ class Replay:
 
     def _allocate(self, size: int) -> torch.Tensor:
         storage = torch.empty(size, dtype=torch.uint8, device=self.device)
-        return storage.fill_(POISON) if self.poison else storage
+        return storage.fill_(self.poison_byte) if self.poison else storage
 
     def _value(self, argument: Argument, tensor_of: Callable[[View], torch.Tensor]) -> Value:
         if isinstance(argument, Scalar):

@@ -1,22 +1,26 @@
 """What a case should give, and whether some outputs agree with it."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
 
 from ..build.artifact import Artifact
+from ..build.recipe import Recipe
 from ..case import Case
 from ..core.floats import MANTISSAS
+from ..core.text import counted
 from ..suites.tensors import bits_of, tensors_in
 from .allowance import noises_for
 from .bounds import Bounds, Errors
 from .noise import NoiseLevels, Opaque
 from .own_check import fault_by_own_check
-from .reference import Reference
+from .reference import Reference, changed_among, same_bits
 from .rounding import Rounding, rounding_of, rounding_of_unknown_code
 from .spread import Spread
 from .tolerance import beyond_tolerance, default_tolerance
+from .unwritten import is_poison
 
 REMEDY = "If it is right all the same, set the case's tolerance=, or its check= where several answers are right (ties)."
 
@@ -34,9 +38,14 @@ class Expectation:
         self.case = case
         self.flops = None if is_small else case.flops
         self._fresh_inputs = fresh_inputs
-        self._reference = Reference(case, fresh_inputs)
-        self.expected = self._reference.outputs
+        self._reference = None if case.reference is None else Reference(case, fresh_inputs)
+        self.expected = self._reference.outputs if self._reference else []
         self._spreads: dict[NoiseLevels, Spread] = {}
+
+    @cached_property
+    def given(self) -> list[torch.Tensor]:
+        """The inputs, for their types and sizes."""
+        return self._reference.inputs if self._reference else tensors_in(self._fresh_inputs())
 
     def compare(
         self,
@@ -44,30 +53,60 @@ class Expectation:
         inputs: Sequence[Any],
         artifact: Artifact | None,
         picks: tuple[int, ...] = (),
-        masks: Sequence[torch.Tensor] | None = None,
+        settled: Callable[[torch.Tensor], torch.Tensor] | None = None,
     ) -> Comparison:
-        """`inputs` are as the launcher left them. A baseline has no artifact. Masks choose the elements that count."""
-        if artifact and artifact.problem:
-            rounding = rounding_of(artifact.problem.recipe.choose(picks))
-        else:
-            given = self._reference.inputs
-            is_nvidia = any(tensor.is_cuda for tensor in given) and not torch.version.hip
-            rounding = rounding_of_unknown_code((tensor.dtype for tensor in given), has_short_sums=is_nvidia)
-        return Comparison(self.fault(outputs, rounding, masks), self._overwritten(tensors_in(inputs), outputs))
+        """`inputs` are as the launcher left them. A baseline has no artifact.
+
+        `settled` gives the elements of an input or an output that count.
+        """
+        recipe = artifact.problem.recipe.choose(picks) if artifact and artifact.problem else None
+        after, in_place = tensors_in(inputs), recipe.in_place if recipe else not outputs
+        written, names = self._reference.written if self._reference else [], None
+        if in_place or written:
+            changed = changed_among(after, tensors_in(self._fresh_inputs()))
+            # What returns its result and changes no input, as a baseline may, is held to what it returns.
+            if in_place or changed:
+                if fault := self._fault_of_places(changed):
+                    return Comparison(fault)
+                outputs = [after[index] for index in written or changed]
+                names = [f"Input {index}" for index in written or changed]
+        masks = list(map(settled, outputs)) if settled else None
+        fault = self.fault(outputs, rounding_for(recipe, self.given), masks, names)
+        return Comparison(fault, self._overwritten(after, outputs))
 
     def fault(
-        self, outputs: Sequence[torch.Tensor], rounding: Rounding, masks: Sequence[torch.Tensor] | None = None
+        self,
+        outputs: Sequence[torch.Tensor],
+        rounding: Rounding,
+        masks: Sequence[torch.Tensor] | None = None,
+        names: Sequence[str] | None = None,
     ) -> str | None:
-        """What is wrong with the outputs of code that rounds so."""
+        """What is wrong with the outputs of code that rounds so. Masks choose the elements that count."""
         outputs = [output.detach() for output in outputs]
         if self.case.check:
             return fault_by_own_check(self.case.check, outputs, self.expected, tensors_in(self._fresh_inputs()), masks)
         if len(outputs) != len(self.expected):
             return f"It returns {len(outputs)} tensors, and the reference {len(self.expected)}. {REMEDY}"
-        for index in range(len(outputs)):
+        for index, name in enumerate(names or output_names(len(outputs))):
             if fault := self._fault_of(index, outputs, rounding, masks[index] if masks else None):
-                return f"{f'Output {index}' if len(outputs) > 1 else 'The output'} {fault} {REMEDY}"
+                return f"{name} {fault} {REMEDY}"
         return None
+
+    def _fault_of_places(self, changed: list[int]) -> str | None:
+        """Of a launcher that works in place, and has changed the inputs at these places."""
+        if self.case.check or self._reference is None:
+            return None
+        if written := self._reference.written:
+            # An input that comes uninitialised is a workspace.
+            stray = [index for index in changed if index not in written and not is_poison(self.given[index])]
+            return f"It changes {_inputs(stray)}, which the reference leaves alone." if stray else None
+        if len(changed) == len(self.expected):
+            return None
+        return (
+            f"It returns nothing and changes {_inputs(changed)}, but the reference returns "
+            f"{counted(len(self.expected), 'tensor')}. If the kernels are right, return their outputs from the "
+            "launcher, or let the reference work in place too."
+        )
 
     def _fault_of(
         self, index: int, outputs: list[torch.Tensor], rounding: Rounding, mask: torch.Tensor | None
@@ -86,7 +125,7 @@ class Expectation:
         if self.case.tolerance is not None:
             return beyond_tolerance(got, want, mask, self.case.tolerance)
 
-        sure, narrow = noises_for(rounding, (got, want), [*outputs, *self.expected], self._reference.inputs)
+        sure, narrow = noises_for(rounding, (got, want), [*outputs, *self.expected], self.given)
         errors = Errors(got, want, mask, sure.working)
         if not errors.suspects:
             return None
@@ -96,7 +135,7 @@ class Expectation:
         def overall_fault() -> str | None:
             types = ((narrow or sure).working, sure.factors or sure.working)
             mantissa = min(max(MANTISSAS[name], MANTISSAS["bfloat16"]) for name in types)
-            tolerance = default_tolerance(self._reference.inputs, got, want, self.flops, mantissa)
+            tolerance = default_tolerance(self.given, got, want, self.flops, mantissa)
             return beyond_tolerance(got, want, mask, tolerance)
 
         try:
@@ -111,22 +150,33 @@ class Expectation:
             return overall_fault()
 
     def _spread(self, noise: NoiseLevels) -> Spread:
+        assert self._reference is not None
         if noise not in self._spreads:
             self._spreads[noise] = Spread(self._reference, noise)
         return self._spreads[noise]
 
     def _overwritten(self, inputs: list[torch.Tensor], outputs: Sequence[torch.Tensor]) -> str | None:
         returned = {output.untyped_storage().data_ptr() for output in outputs}
-        rows = zip(inputs, self._reference.inputs, self._reference.spares, strict=False)
+        rows = zip(inputs, self.given, self._reference.spares, strict=False) if self._reference else ()
         changed = [
-            str(index)
+            index
             for index, (after, before, is_spared) in enumerate(rows)
-            if is_spared and after.untyped_storage().data_ptr() not in returned and not _same_bits(after, before)
+            if is_spared and after.untyped_storage().data_ptr() not in returned and not same_bits(after, before)
         ]
-        if not changed:
-            return None
-        return f"It overwrites input{'s' * (len(changed) > 1)} {', '.join(changed)}, which the reference leaves alone."
+        return f"It overwrites {_inputs(changed)}, which the reference leaves alone." if changed else None
 
 
-def _same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
-    return torch.equal(bits_of(one), bits_of(other))
+def rounding_for(recipe: Recipe | None, inputs: Sequence[torch.Tensor]) -> Rounding:
+    """A baseline or a native launcher has no recipe."""
+    if recipe:
+        return rounding_of(recipe)
+    is_nvidia = any(tensor.is_cuda for tensor in inputs) and not torch.version.hip
+    return rounding_of_unknown_code((tensor.dtype for tensor in inputs), has_short_sums=is_nvidia)
+
+
+def output_names(count: int) -> list[str]:
+    return ["The output"] if count == 1 else [f"Output {index}" for index in range(count)]
+
+
+def _inputs(places: Sequence[int]) -> str:
+    return f"input{'s' * (len(places) > 1)} {', '.join(map(str, places))}" if places else "no input"

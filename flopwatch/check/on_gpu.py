@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import torch
 
 from ..build.artifact import Artifact
-from ..suites.tensors import POISON, bits_of
+from ..suites.tensors import SEED, bits_of
 from .expectation import Comparison, Expectation
-from .outcome import Check
+from .outcome import NO_REFERENCE, NO_VALUES, Check
+from .unwritten import POISONS, following_poison, main_outputs, unwritten_fault
 
-# Runs take turns, so that an unwritten element shows even where the right value looks like one of them.
-POISONS = (POISON, 0x5A)
 # A race may show only now and then, so a configuration runs again while that is cheap.
 MOST_RUNS, REPEAT_SECONDS = 8, 0.05
 # For the configurations that nothing obliges to be checked.
@@ -36,6 +35,7 @@ class GpuCheck:
     def __init__(self, expectation: Expectation, artifact: Artifact | None, run: Run) -> None:
         self._expectation, self._artifact, self._run = expectation, artifact, run
         self._recipe = artifact.problem.recipe if artifact and artifact.problem else None
+        self._compares_values = expectation.case.compares_values
         self._compared: dict[tuple[int, ...], Comparison] = {}
         self._variants: list[tuple[int, ...]] = []
         # The configuration that is being checked.
@@ -45,7 +45,7 @@ class GpuCheck:
         """Whether that configuration is right."""
         if picks not in self._compared:
             self.current = picks
-            self._compared[picks] = self._compare_runs(picks)
+            self._compared[picks] = self._compare_runs(picks) if self._compares_values else self._watch_runs(picks)
             self.current = ()
         return self._compared[picks].fault is None
 
@@ -67,7 +67,7 @@ class GpuCheck:
             if fault:
                 return Check("wrong", self.about(picks, fault), "gpu", coverage, picks=picks)
         note = next((each.note for each in self._compared.values() if each.note), None)
-        return Check("ok", note, "gpu", coverage, unchecked)
+        return Check("ok", note if self._compares_values else NO_REFERENCE, "gpu", coverage, unchecked)
 
     def _compare_runs(self, picks: tuple[int, ...]) -> Comparison:
         passed: list[torch.Tensor] = []
@@ -88,10 +88,23 @@ class GpuCheck:
             spent += time.monotonic() - start if number else 0.0
         return Comparison(note=note)
 
+    def _watch_runs(self, picks: tuple[int, ...]) -> Comparison:
+        """Without a reference. A baseline only has to run."""
+        runs = []
+        for poison in POISONS:
+            torch.manual_seed(SEED)
+            outputs, _, fault = self._run(picks, poison)
+            if fault or self._artifact is None:
+                return Comparison(fault)
+            runs.append([output.detach().clone() for output in outputs])
+        unwritten = list(map(following_poison, *runs))
+        return Comparison(unwritten_fault(unwritten, main_outputs(self._recipe and self._recipe.choose(picks))))
+
     def _coverage(self, checked: int) -> str:
         parts = ["the case's own check" if self._expectation.case.check else "every element"]
+        parts = parts if self._compares_values else ["faults, races and unwritten outputs"]
         if self._recipe and not any(self._recipe.launches()):
             parts.append("though it launches no kernel")
         if (total := len(self._variants)) > 1:
             parts.append(f"in {'all' if checked == total else f'{checked} of'} {total} autotune configurations")
-        return ", ".join(parts)
+        return ", ".join(parts) + f"; {NO_VALUES}" * (not self._compares_values)

@@ -161,6 +161,8 @@ class Result(Stored, frozen=True, kw_only=True):
     coverage: str | None = None
     # How many of its autotune configurations the check had no time for.
     unchecked_configs: int = 0
+    # False if the case has no reference and no check, so that its own check looks only for faults.
+    compares_values: bool = True
     # The coarsest type that its code rounds to, and the types of its outputs.
     rounding: str | None = None
     output_types: tuple[str, ...] = ()

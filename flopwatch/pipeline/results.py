@@ -35,6 +35,7 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         checked=check.checked if built else None,
         coverage=check.coverage if built else None,
         unchecked_configs=check.unchecked_configs,
+        compares_values=case.compares_values,
         rounding=coarsest_rounding(artifact.problem.recipe) if artifact.problem else None,
         output_types=tuple(view.dtype for view in artifact.problem.recipe.outputs) if artifact.problem else (),
         flops=case.flops,

@@ -57,7 +57,9 @@ def meta_inputs(case: Case, make: Callable[[Any], Any], watch: Watch) -> MetaInp
         with tape:
             for tensor in tensors_in(copies) if made else ():
                 tape.adopt(tensor)
-            outputs: Any = [tape.view(tensor) for tensor in tensors_in([copies, case.reference(*copies)])]
+            outputs: Any = [
+                tape.view(tensor) for tensor in tensors_in([copies, case.reference and case.reference(*copies)])
+            ]
     except (Exception, Unrecordable):
         outputs = (
             [tensor_essence(tensor) for tensor in tensors_in(inputs)],

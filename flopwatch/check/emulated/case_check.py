@@ -1,10 +1,7 @@
 """One case, in each of its autotune configurations. docs/emulator.md says what is run, and why."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
-
-import torch
 
 from ...build.artifact import Artifact
 from ...build.recipe import Recipe
@@ -13,15 +10,17 @@ from ...case import Case
 from ...core.files import GIB
 from ...core.text import counted
 from ..emulator import Fault, Undecided
-from ..expectation import Expectation
-from ..outcome import Check
+from ..expectation import Comparison, Expectation
+from ..outcome import NO_REFERENCE, Check
+from ..unwritten import BY_DESIGN, main_outputs, unwritten_fault
 from .budget import Budget
 from .contents import QUICK_BYTES, CaseInputs
 from .coverage import Coverage
+from .sample import Sample
 from .survey import Survey
-from .values import ValueRun, elements_of
+from .values import ValueRun
 
-# The shares of the budget for a survey, for a run with values, and for one that small inputs have made a luxury.
+# The shares of the budget for a survey, for a run with values, and for one that is a luxury.
 SURVEY_SHARE, VALUES_SHARE, LUXURY_SHARE = 1 / 4, 1 / 2, 1 / 12
 # Up to these, a doubt about the real size is settled by the reference at that size.
 AFFORDABLE_BYTES, AFFORDABLE_FLOPS = GIB, 3e11
@@ -35,8 +34,8 @@ class CaseCheck:
         self.budget, self.variants = Budget(seconds), self.recipe.variants()
         self.small = CaseInputs(case.small_inputs, self.budget) if case.small_inputs and artifact.small else None
         self.real = CaseInputs(case.inputs, self.budget, may_approximate=self.small is not None)
-        self.coverage = Coverage(case.check_races, len(self.variants))
-        self.notes: dict[str, None] = {}
+        self.coverage = Coverage(case.check_races, len(self.variants), case.compares_values)
+        self.notes: dict[str, None] = {} if case.compares_values else {NO_REFERENCE: None}
         self._expectations: dict[CaseInputs, Expectation] = {}
 
     def run(self) -> Check:
@@ -62,8 +61,9 @@ class CaseCheck:
             return Check("ok", f"Not checked: {obstacle}", None, str(self.coverage) or None)
         if not any(self.recipe.launches()):
             # Only for an empty problem is it right that no kernel runs.
-            if any(math.prod(view.shape) for view in self.recipe.outputs):
-                return Check("ok", "Not checked: it launches no Triton kernel, though its output is right.")
+            if self.recipe.in_place or any(math.prod(view.shape) for view in self.recipe.outputs):
+                though = ", though its output is right" * self.case.compares_values
+                return Check("ok", f"Not checked: it launches no Triton kernel{though}.")
             return Check("ok", None, "emulator", "no kernel, since the output is empty")
         notes = [f"Not checked in {counted(left_out, 'autotune configuration')}: {obstacle}"] * bool(left_out) + [
             *self.notes
@@ -81,10 +81,7 @@ class CaseCheck:
         except Fault as fault:
             raise Fault(f"{fault} That is at the real size." if small else str(fault)) from None
         self.coverage.surveys.append(survey)
-        if survey.unwritten_output and (
-            self.case.check is None or (small and not self._survey(small).unwritten_output)
-        ):
-            raise Fault(f"{survey.unwritten_output} Check the grid and the masks{', at the real size' * bool(small)}.")
+        self._require_written(recipe, survey, small)
         if small is None or self._needs_real_values(survey, small):
             run = self._values(recipe, self.real, picks, self.coverage.real, survey)
             if run.done == run.total:
@@ -126,19 +123,20 @@ class CaseCheck:
         runs: list[ValueRun],
         survey: Survey | None = None,
     ) -> ValueRun:
-        allowance = self._share(VALUES_SHARE)
-        fits = survey is None or survey.whole_seconds <= allowance
-        run = ValueRun(
-            self.budget, self.case.check_races, math.inf if fits else allowance, survey.overlapping if survey else ()
-        )
-        inputs, outputs = run.run(recipe, made.fresh)
+        case = self.case
+        # Only a reference can stand in for the part of an output that a check= is not shown.
+        needs_all = case.check is not None and case.reference is None
+        allowance = self._share(VALUES_SHARE if case.compares_values else LUXURY_SHARE)
+        sample = Sample(recipe, made, case.check_races, None if needs_all else survey, allowance)
+        run = sample.run
+        if needs_all and not sample.is_whole:
+            raise TimeoutError
         runs.append(run)
-        masks = None if run.done == run.total else list(self._settled(recipe, outputs, run, survey))
-        with self.budget.paused(), Relocate("cpu"):
-            if made not in self._expectations:
-                self._expectations[made] = Expectation(self.case, made.fresh, is_small=made is self.small)
-            fault, note = self._expectations[made].compare(outputs, inputs, self.artifact, picks, masks)
-        if fault and masks and self.case.check:
+        if case.compares_values:
+            fault, note = self._compared(sample, picks)
+        else:
+            fault, note = unwritten_fault(sample.unwritten(), main) if (main := main_outputs(recipe)) else None, None
+        if fault and case.check and not sample.is_whole:
             # The reference stood in for the rest of the output, and may have broken its ties the other way.
             runs.pop()
             if run.ran_out_of_time:
@@ -149,17 +147,24 @@ class CaseCheck:
         self.notes |= dict.fromkeys(filter(None, [note, CUT_SHORT * run.ran_out_of_time]))
         return run
 
-    def _settled(
-        self, recipe: Recipe, outputs: list[torch.Tensor], run: ValueRun, survey: Survey | None
-    ) -> Iterator[torch.Tensor]:
-        """The elements of each output that the workgroups left out would not have changed."""
-        writes = survey.last_writes if survey and not self.real.is_approximate else None
-        for view, output in zip(recipe.outputs, outputs, strict=True):
-            if (mask := run.settled(output)) is None or (writes is not None and view.storage not in writes):
-                mask = torch.ones_like(output, dtype=torch.bool)
-            elif writes is not None:
-                mask = mask | elements_of(writes[view.storage].writers == 0, writes[view.storage].granule_bytes, output)
-            yield mask
+    def _compared(self, sample: Sample, picks: tuple[int, ...]) -> Comparison:
+        made, settled = sample.made, None if sample.is_whole else sample.settled
+        with self.budget.paused(), Relocate("cpu"):
+            if made not in self._expectations:
+                self._expectations[made] = Expectation(self.case, made.fresh, is_small=made is self.small)
+            return self._expectations[made].compare(sample.outputs, sample.inputs, self.artifact, picks, settled)
+
+    def _require_written(self, recipe: Recipe, survey: Survey, small: Recipe | None) -> None:
+        gaps, case = survey.unwritten_outputs, self.case
+        if recipe.in_place or not gaps or (case.check and (small is None or self._survey(small).unwritten_outputs)):
+            return
+        advice = f"Check the grid and the masks{', at the real size' * bool(small)}."
+        for index, gap in gaps.items():
+            if case.compares_values:
+                raise Fault(f"{gap} {advice}")
+            if index in main_outputs(recipe):
+                raise Fault(f"{gap} {advice} {BY_DESIGN}")
+            self.notes[f"{gap} It is taken for a workspace."] = None
 
     def _small_twin(self, picks: tuple[int, ...]) -> Recipe | None:
         """The small inputs' recipe that has the same machine code."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..outcome import NO_VALUES
 from .survey import Survey
 from .values import ValueRun
 
@@ -10,6 +11,7 @@ from .values import ValueRun
 class Coverage:
     check_races: bool
     configs: int
+    compares_values: bool
     # The runs with values, on the small inputs and at the real size; and the surveys, where no such run was whole.
     small: list[ValueRun] = field(default_factory=list)
     real: list[ValueRun] = field(default_factory=list)
@@ -17,7 +19,7 @@ class Coverage:
     configs_checked: int = 0
 
     def __str__(self) -> str:
-        what = "values and races" if self.check_races else "values"
+        what = ("values" if self.compares_values else "faults") + " and races" * self.check_races
         parts = [
             f"{what} of {_share(runs)}{size}"
             for runs, size in ((self.small, ", on the small inputs"), (self.real, " at the real size"))
@@ -31,6 +33,7 @@ class Coverage:
             parts.append(f"addresses of {_share(self.surveys)} at the real size{obstacle}{skipped}")
         if self.configs > 1:
             parts.append(f"{_fraction(self.configs_checked, self.configs)} autotune configurations")
+        parts += [NO_VALUES] * bool(parts and not self.compares_values)
         return "; ".join(parts + ["races were not checked, as the case asks"] * (not self.check_races))
 
 

@@ -32,8 +32,8 @@ class Survey:
         self.obstacle: str | None = None
         # Roughly what running it with values would cost.
         self.whole_seconds = 0.0
-        # Sentences on an output that is left unwritten, and on a step that reads what nothing wrote.
-        self.unwritten_output: str | None = None
+        # Sentences on the outputs that are left unwritten, by index, and on a step that reads what nothing wrote.
+        self.unwritten_outputs: dict[int, str] = {}
         self.stray_read: str | None = None
         # The storages that a launch writes only in part.
         self.partly_written: set[int] = set()
@@ -55,10 +55,9 @@ class Survey:
                 self._unfilled |= {} if step.contents else {step.storage: Footprint(step.size)}
         for number, view in enumerate(recipe.outputs):
             if gap := self._gap_in(view):
-                self.unwritten_output = (
+                self.unwritten_outputs[number] = (
                     f"In {f'output {number}' if recipe.outputs[1:] else 'the output'}, no workgroup writes {gap}."
                 )
-                break
 
     @property
     def tensor_bytes(self) -> int:

@@ -10,7 +10,7 @@ import torch
 
 from ...build.recipe import Launch, Recipe
 from ...build.replay import Kernel, Replay, Value
-from ...suites.tensors import storage_bytes, tensors_in
+from ...suites.tensors import POISON, storage_bytes, tensors_in
 from ..emulator import Dispatch, Region, Route
 from ..emulator.idle_reads import RacingReads
 from ..emulator.waves import WORD, Array, Fault
@@ -30,9 +30,10 @@ class ValueRun:
         self.budget, self.check_races, self.allowance, self.suspects = budget, check_races, allowance, suspects
         self.done = self.total = 0
         self.ran_out_of_time = False
+        self.poison = POISON
         # Of the latest launch: its regions by where their storage starts, and its workgroups that have finished.
         self._regions: dict[int, Region] = {}
-        self._finished: list[Array] = []
+        self.finished: list[Array] = []
         # Both by the launch's identity.
         self._racing_reads: dict[int, RacingReads] = {}
         self._spoiling: dict[int, Callable[[Route], None]] = {}
@@ -57,7 +58,7 @@ class ValueRun:
             return None
         assert region.footprint is not None
         return elements_of(
-            np.isin(region.footprint.writers, np.concatenate(self._finished) + 1),
+            np.isin(region.footprint.writers, np.concatenate(self.finished) + 1),
             region.footprint.granule_bytes,
             output,
         )
@@ -66,8 +67,10 @@ class ValueRun:
         def load(launch: Launch) -> Kernel:
             return lambda values: self._launch(launch, values, is_last=launch is recipe.steps[-1])
 
+        replay = Replay(recipe, load, torch.device("cpu"), poison=True)
+        replay.poison_byte = self.poison
         with torch.no_grad():
-            return inputs, Replay(recipe, load, torch.device("cpu"), poison=True)(inputs)
+            return inputs, replay(inputs)
 
     def _racing_reads_matter(self, recipe: Recipe, fresh_inputs: Callable[[], Sequence[Any]], results: Any) -> bool:
         for word in (0, WORD):
@@ -102,7 +105,7 @@ class ValueRun:
         finally:
             if dispatch.races and dispatch.races.racing_reads.first:
                 self._racing_reads[id(launch)] = dispatch.races.racing_reads
-        self._finished = dispatch.finished
+        self.finished = dispatch.finished
         self.done, self.total = self.done + dispatch.done, self.total + dispatch.workgroups
 
     def _sample(self, dispatch: Dispatch) -> None:

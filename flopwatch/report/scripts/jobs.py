@@ -115,9 +115,12 @@ class _Author:
         return self.names.definitions.append(otherwise())
 
     def _taped(self, name: str, inputs: Sequence[Any], function: Any = None) -> str:
-        listing = self.tracer.tape = Listing(self.gathering)
+        listing, reference = Listing(self.gathering), self.case.reference
+        self.tracer.tape = listing
         try:
-            return listing.function(name, inputs, function or (lambda *each: tensors_in(self.case.reference(*each))))
+            return listing.function(
+                name, inputs, function or (lambda *each: tensors_in(reference and reference(*each)))
+            )
         except (Unscriptable, Unrecordable) as error:
             what = "inputs" if function else "reference"
             raise Unscriptable(f"neither the source nor the operators of its {what} can stand alone: {error}") from None
