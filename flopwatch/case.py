@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+from .core.places import calling_line
 from .targets import TARGETS
 
 MAX_NAME_CHARS = 200
@@ -35,6 +36,8 @@ class Case:
     floor: float | None = None
     check: Callable[[list[Any], list[Any], list[Any]], object] | None = None
     check_races: bool = True
+    # The line that made it, for an error that has no line of its own.
+    place: str | None = field(default_factory=calling_line, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.targets, str):

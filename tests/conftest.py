@@ -31,10 +31,10 @@ settings.load_profile("seeded")
 
 
 def run_flopwatch(*arguments, cwd, env=None):
-    """Runs the real command line. Whatever happens, it must not show a traceback."""
+    """Runs the real command line. Whatever happens, it must not show a traceback unasked."""
     command = [sys.executable, "-m", "flopwatch", *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "--verbose" in arguments or "Traceback" not in done.stderr, done.stderr
     parsed = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
     return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr, json=parsed)
 

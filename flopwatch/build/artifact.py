@@ -7,7 +7,9 @@ from typing import Any
 import msgspec
 
 from ..case import Case
+from ..core.errors import at
 from ..core.files import digest_of
+from ..core.places import has_place
 from ..core.schema import Signals, Status
 from .crash import Crash
 from .recipe import Binary, Launch, Recipe
@@ -25,13 +27,19 @@ class CaseInfo(msgspec.Struct, frozen=True):
     baselines: tuple[str, ...] = ()
     # The case itself says which values are right, as a reference or a check does.
     compares_values: bool = True
+    # The line that made it.
+    place: str | None = None
 
     @classmethod
     def of(cls, case: Case) -> "CaseInfo":
         flops, moved, floor = (None if x is None else float(x) for x in (case.flops, case.bytes_moved, case.floor))
         oldest = case.min_triton and str(case.min_triton)
         baselines = tuple(map(str, case.baselines))
-        return cls(case.name, tuple(case.targets), oldest, flops, moved, floor, baselines, case.compares_values)
+        return cls(case.name, tuple(case.targets), oldest, flops, moved, floor, baselines, case.compares_values, case.place)
+
+    def placed(self, reason: str | None) -> str | None:
+        """An error in no users' frame, as of a launcher with too few parameters, is told with the case's own line."""
+        return reason if reason is None or has_place(reason) else at(self.place, reason)
 
 
 class Code(msgspec.Struct, frozen=True):
@@ -73,6 +81,8 @@ class Artifact(msgspec.Struct, frozen=True):
     metrics: dict[str, float] = {}
     # If the build failed in the compiler.
     crash: Crash | None = None
+    # Of the errors that its reason speaks of, for `--verbose`.
+    tracebacks: tuple[str, ...] = ()
 
     @classmethod
     def failed(cls, reason: str, crash: Crash | None) -> "Artifact":

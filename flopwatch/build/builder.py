@@ -4,10 +4,12 @@ import functools
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from ..core.errors import UserError
 from ..core.workers import HIDDEN_GPUS, Pool, WorkerError
+from ..core.workers.reports import listening, report_tracebacks
 from ..targets import Target
 from ..tritons import Triton
 from .artifact import Artifact, CaseInfo
@@ -38,6 +40,7 @@ class Builder:
         environment, cached = triton.environment(target.name) | config.variables, CachedBuilds(order)
         found = cached.find(os.environ | environment)
         artifact, read = found or self._compile(order, environment)
+        report_tracebacks(artifact.tracebacks)
         if read and not found:
             cached.add(artifact, read)
         if base := cached.files.base:
@@ -49,10 +52,14 @@ class Builder:
 
     def _compile(self, order: Order, environment: dict[str, str]) -> tuple[Artifact, Dependencies | None]:
         arguments = (order.suite, order.case.name, order.target, order.config.plugins)
+        tracebacks: list[str] = []
         try:
-            return self.pool.call(environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout)
+            with listening("traceback", tracebacks.append):
+                built = self.pool.call(environment | HIDDEN_GPUS, f"{JOBS}:build", *arguments, seconds=self.timeout)
         except WorkerError as error:
-            return Artifact.failed(str(error), crash_in(error.output, error.ending)), None
+            built = Artifact.failed(str(error), crash_in(error.output, error.ending, error.place)), None
+        artifact, read = built
+        return replace(artifact, tracebacks=tuple(tracebacks)), read
 
 
 def _why_unsupported(case: CaseInfo, target: Target, triton: Triton) -> str | None:

@@ -5,6 +5,7 @@ import re
 import msgspec
 
 from ..core.errors import at, shorten
+from ..core.places import without_paths
 
 HEADING = "flopwatch compiles "
 MAX_COMPLAINT_CHARS = 400
@@ -84,18 +85,19 @@ class Crash(msgspec.Struct, frozen=True):
             stage=stages[0] if stages else None,
             compiler_pass="".join(passes[-1]) if passes else None,
             place=place,
-            complaint=_FLEETING.sub("...", complaint),
+            complaint=without_paths(_FLEETING.sub("...", complaint)),
         )
 
 
-def crash_in(output: str, ending: str) -> Crash | None:
+def crash_in(output: str, ending: str, origin: str | None = None) -> Crash | None:
     """Of a worker that died or hung, as the sentence `ending` says. None unless it was compiling."""
     _, found, rest = output.rpartition(f"\n{HEADING}")
     heading, _, printed = rest.partition("\n")
     try:
-        return msgspec.json.decode(heading, type=Crash).explained(printed, ending) if found else None
+        crash = msgspec.json.decode(heading, type=Crash)
     except msgspec.DecodeError:
         return None
+    return msgspec.structs.replace(crash.explained(printed, ending), origin=origin) if found else None
 
 
 def _complaint(output: str) -> tuple[str | None, str] | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..core.errors import located
+from ..core.errors import located, located_at
 from ..suites.tensors import bits_of
 
 
@@ -34,7 +34,7 @@ def fault_by_own_check(
     # A lambda cannot assert, so it is likely to answer instead.
     is_answer = isinstance(answer, bool | np.bool_) or (isinstance(answer, torch.Tensor) and answer.dtype == torch.bool)
     if is_answer and not torch.as_tensor(answer).all():
-        return "The case's check= refuses the output: it returned False."
+        return located_at(check, "The case's check= refuses the output: it returned False.")
     return None
 
 

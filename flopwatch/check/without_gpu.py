@@ -2,8 +2,10 @@
 
 from ..build.builds import Build
 from ..core import cache
+from ..core.errors import at
 from ..core.files import digest_of, digest_sources
 from ..core.workers import HIDDEN_GPUS, Hung, Pool, WorkerError
+from ..core.workers.reports import noting_tracebacks
 from ..targets import TARGETS
 from .outcome import Check
 
@@ -27,13 +29,15 @@ def check_without_gpu(pool: Pool, build: Build, budget_seconds: float, timeout: 
         return check
     arguments = (build.suite, build.case.name, artifact, target, budget_seconds)
     try:
-        check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + timeout)
-    except Hung:
+        with noting_tracebacks() as tracebacks:
+            check = pool.call(HIDDEN_GPUS, "flopwatch.check.jobs:emulate", *arguments, seconds=budget_seconds + timeout)
+    except Hung as error:
         remedy = "Raise" if artifact.small else "Give the case small_inputs, or raise"
-        return Check("ok", f"Not checked: its inputs or its reference take too long on the CPU. {remedy} --timeout.")
+        reason = at(error.place, f"its inputs or its reference take too long on the CPU. {remedy} --timeout.")
+        return Check("ok", f"Not checked: {reason}")
     except WorkerError as error:
         return Check("failed", str(error))
-    # What ran out of time may not on a faster machine.
-    if check.checked and not check.unchecked_configs:
+    # What ran out of time may not on a faster machine, and the line of an error moves without a change to the key.
+    if check.checked and not check.unchecked_configs and not tracebacks:
         cache.remember("checks", key if check.status == "ok" else key_of_fault, check)
     return check

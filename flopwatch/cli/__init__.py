@@ -10,6 +10,8 @@ import typer
 from .. import __version__
 from ..core.errors import Exit, UserError, log
 from . import bisect, cache, compare, gate, history, nightly, publish, run
+from .options import Verbose
+from .tracebacks import tracebacks
 
 app = typer.Typer(
     help="Continuous benchmarking for Triton and Gluon GPU kernels.",
@@ -47,6 +49,7 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    verbose: Verbose = False,
 ) -> None:
     pass
 
@@ -78,3 +81,5 @@ def main() -> None:
     except OSError as error:
         _say(f"Error: {error}. Check the path, its permissions and the free space, then run the command again.")
         sys.exit(Exit.USAGE)
+    finally:
+        tracebacks.hint()

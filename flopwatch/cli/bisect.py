@@ -30,6 +30,7 @@ def bisect(
     markdown: o.MarkdownFile = None,
     scripts_folder: o.ScriptsFolder = None,
     as_json: o.AsJson = False,
+    verbose: o.Verbose = False,
     results: o.IgnoredResults = None,
 ) -> None:
     """Find the first bad Triton release or commit, and write a report for an upstream issue."""

@@ -37,6 +37,7 @@ def compare(
     junit: o.JunitFile = None,
     diff: o.ShowDiff = False,
     as_json: o.AsJson = False,
+    verbose: o.Verbose = False,
     results: o.IgnoredResults = None,
 ) -> None:
     """Compare two Tritons side by side, and say why a case changed."""

@@ -1,16 +1,13 @@
-"""Tables and progress bars. Users' text is never read as markup."""
+"""Text and tables. Users' text is never read as markup."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..core.errors import log
 from ..core.text import printable
 
 # A log or a pipe has no width, and a case's name is of no use in pieces.
@@ -48,14 +45,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_row(*(Text(row[index], STYLES.get(row[index], "")) for index in shown))
     if cells:
         out.print(table)
-
-
-@contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        log.info("%s (%d).", title, total)
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda: bar.advance(task)

@@ -34,6 +34,7 @@ def gate(
     junit: o.JunitFile = None,
     diff: o.ShowDiff = False,
     as_json: o.AsJson = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """Compare the working tree's suite with that of its merge base, and fail if a case got worse."""
     from ..compare.gate import gate as gating

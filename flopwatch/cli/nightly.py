@@ -43,6 +43,7 @@ def nightly(
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
     dask: o.Dask = None,
+    verbose: o.Verbose = False,
 ) -> None:
     """Follow Triton's head for one night: run, publish, bisect what got worse, and report. See docs/nightly.md."""
     from ..build.bundle import save_bundle

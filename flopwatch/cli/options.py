@@ -7,10 +7,14 @@ import typer
 
 from ..core.schema import Figure
 from ..targets import DEFAULT_TARGET, TARGETS
+from .tracebacks import tracebacks
 
 _WHAT, _TRITON, _HOW, _VERDICT = "What to run", "Which Triton", "How to run it", "How to judge"
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", callback=tracebacks.set_verbose, help="Show each error's traceback.")
+]
 Results = Annotated[
     Path | None, typer.Option("--results", metavar="DIR", help="The results folder.", show_default="results")
 ]
@@ -92,7 +96,7 @@ Timeout = Annotated[
     typer.Option(
         "--timeout",
         metavar="SECONDS",
-        help="After this long, a step of a case counts as hung.",
+        help="After this long, one compile or another step of a case counts as hung.",
         show_default="300",
         rich_help_panel=_HOW,
     ),

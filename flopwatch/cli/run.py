@@ -16,6 +16,7 @@ def list_cases(
     shard: o.ShardOf = None,
     specs: o.Tritons = None,
     as_json: o.AsJson = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """List the cases of a suite, and the targets that each is for."""
     from ..pipeline.project import Project
@@ -51,6 +52,7 @@ def build(
     timeout: o.Timeout = None,
     dask: o.Dask = None,
     as_json: o.AsJson = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """Compile cases for a GPU that need not be present. Nothing is checked, timed or stored."""
     from ..build.bundle import save_bundle
@@ -88,6 +90,7 @@ def run(
     settle_seconds: o.SettleSeconds = None,
     block_seconds: o.BlockSeconds = None,
     as_json: o.AsJson = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """Build and check cases, time them where their GPU is present, and store a record."""
     from ..asv.view import refresh_view

@@ -16,6 +16,7 @@ from ..report.scripts.writing import Script, Subject, make_scripts, without_scri
 from ..report.verdicts import label
 from ..targets import TARGETS, Target
 from ..tritons import Triton
+from .progress import progress
 
 
 class Finding(NamedTuple):
@@ -42,7 +43,7 @@ class ScriptWriter(NamedTuple):
         file = report if report and _is_file(report) else None
         if folder := folder or (file and file.parent):
             log.info("Writing scripts (%d).", len(faulty))
-            with closing(Pool(self.limits.workers)) as pool:
+            with closing(Pool(self.limits.workers)) as pool, progress("Writing scripts", None):
                 subjects = list(map(self._subject, faulty))
                 prefix = file.stem if file else "reproduce"
                 scripts = make_scripts(Builder(pool, self.limits.timeout), subjects, folder, prefix)

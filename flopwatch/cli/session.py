@@ -4,13 +4,15 @@ import math
 
 from ..core.errors import UserError
 from ..core.schema import Figure
+from ..core.workers.reports import listen
 from ..measure.goal import ForVerdict
 from ..pipeline.executors.dask import DaskExecutor
 from ..pipeline.executors.executor import Limits
 from ..pipeline.executors.local import LocalExecutor
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.project import Project
-from .console import progress
+from .progress import progress
+from .tracebacks import tracebacks
 
 
 def open_pipeline(
@@ -20,6 +22,7 @@ def open_pipeline(
     dask: str | None = None,
     project: Project | None = None,
 ) -> Pipeline:
+    listen("traceback", tracebacks.show)
     limits = limits_of(jobs, timeout, check_seconds)
     executor = DaskExecutor(dask, limits, (project or Project()).settings) if dask else LocalExecutor(limits)
     return Pipeline(executor, progress)

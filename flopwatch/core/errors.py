@@ -6,7 +6,7 @@ import traceback
 from enum import IntEnum
 from typing import Any
 
-from .places import is_front_end_error, place_in, stacks_of, without_paths
+from .places import SourceLine, is_front_end_error, place_in, stacks_of, without_paths
 
 # Warnings and progress notes. The command line prints them on standard error.
 log = logging.getLogger("flopwatch")
@@ -55,6 +55,17 @@ def located(error: BaseException, text: str | None = None) -> str:
     """
     reason = at(place_of(error), shorten(without_paths(str(error) if text is None else text)))
     note_traceback(error, reason)
+    return reason
+
+
+def located_at(function: Any, text: str) -> str:
+    """For what is wrong with a function's answer, where nothing was raised: the line that defines it, then the text."""
+    if (code := getattr(function, "__code__", None)) is None:
+        return text
+    reason = at(place_in([SourceLine(code.co_filename, code.co_firstlineno)]), text)
+    explained.setdefault(
+        reason, "".join([*traceback.format_list([(code.co_filename, code.co_firstlineno, code.co_name, None)]), text])
+    )
     return reason
 
 

@@ -20,6 +20,7 @@ TOOLS = {
     "_pytest": "runner.py",
     "pluggy": "_hooks.py",
 }
+_PLACE = re.compile(r"\.py:\d+")
 _INDUCTORS_FILE = re.compile(r"c[a-z0-9]{51}\.py")
 _ABSOLUTE_PATH = re.compile(r"""(?<=['"(])/[^'"()\n]+(?=['")])|(?<![^\s=\[`'"(])/[^\s'"`:,()\]]+""")
 
@@ -42,6 +43,16 @@ def place_in(*stacks: Sequence[SourceLine]) -> str | None:
         return None
     suites = [line for line in own[0] if line.file == own[0][0].file]
     return ", from ".join(dict.fromkeys(map(str, [*(lines[-1] for lines in reversed(own)), suites[-1]])))
+
+
+def calling_line() -> str | None:
+    """The innermost line of users' code that is running now."""
+    lines = (SourceLine(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(inspect.currentframe()))
+    return next((str(line) for line in lines if is_users_file(line.file)), None)
+
+
+def has_place(text: str) -> bool:
+    return _PLACE.search(text) is not None
 
 
 def stacks_of(errors: Iterable[BaseException]) -> list[list[SourceLine]]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import product
 from typing import Literal
@@ -30,13 +30,15 @@ from .results import SampledResult, result_of, sentences
 from .run import Run, find_last_runs
 from .timing_plan import LastRun
 
-# Given a title and a number of jobs, yields a function to call after each.
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+# Given a job's name, gives the context that the job is done in.
+Doing = Callable[[str], AbstractContextManager[None]]
+# Given a step's title and its number of jobs, if they are worth counting, gives the context that the step is done in.
+Progress = Callable[[str, int | None], AbstractContextManager[Doing]]
 
 
 @contextmanager
-def no_progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    yield lambda: None
+def no_progress(title: str, total: int | None) -> Iterator[Doing]:
+    yield lambda name: nullcontext()
 
 
 class Pipeline(AbstractContextManager["Pipeline"]):
@@ -62,7 +64,8 @@ class Pipeline(AbstractContextManager["Pipeline"]):
 
     def cases(self, selection: Selection, triton: Triton | None = None) -> list[CaseInfo]:
         """Every case of the suite, selected or not."""
-        return self.executor.cases(selection.suite, self.targets(selection)[0], triton)
+        with self.progress("Listing the cases", None) as doing, doing(selection.suite.name):
+            return self.executor.cases(selection.suite, self.targets(selection)[0], triton)
 
     def build(
         self, selection: Selection, tritons: Sequence[Triton], cases: Sequence[CaseInfo] | None = None
@@ -80,7 +83,7 @@ class Pipeline(AbstractContextManager["Pipeline"]):
             for target in targets
             for case in cases
         ]
-        builds = self._each("Building", self.executor.build, orders)
+        builds = self._each("Building", self.executor.build, orders, lambda order: order.case.name)
         built = {(b.target, b.case.name, b.triton.name, b.config.name): b for b in builds}
         return [
             _noting_if_idle(*(built[target.name, case.name, triton.info.name, c] for c in (config.name, BASE_CONFIG)))
@@ -114,7 +117,7 @@ class Pipeline(AbstractContextManager["Pipeline"]):
             what = [(b.case, b.triton.name, b.config.name, replace(b.artifact, metrics={})) for b in group]
             return journal.once((what, goal.block), measure) if journal else measure()
 
-        timed = self._each("Timing", time_group, list(groups.values()), on_gpu=True)
+        timed = self._each("Timing", time_group, list(groups.values()), lambda i: builds[i[0]].case.name, on_gpu=True)
         for indices, found in zip(groups.values(), timed, strict=True):
             sampled.update(zip(indices, found, strict=True))
         return Run(self.machine, builds, [sampled[index] for index in range(len(builds))])
@@ -143,20 +146,25 @@ class Pipeline(AbstractContextManager["Pipeline"]):
             (b.target, b.code_hash, b.check_hash, b.small_hash, b.case.name) if b.code_hash else id(b) for b in builds
         ]
         distinct = {key: build for key, build in zip(keys, builds, strict=True) if build.artifact.status == "ok"}
-        checks = dict(zip(distinct, self._each("Checking", self.executor.check, list(distinct.values())), strict=True))
+        found = self._each("Checking", self.executor.check, list(distinct.values()), lambda build: build.case.name)
+        checks = dict(zip(distinct, found, strict=True))
         return [SampledResult(result_of(b, checks.get(key, Check("ok")))) for key, b in zip(keys, builds, strict=True)]
 
     def _each(
-        self, title: str, function: Callable[[Job], Answer], jobs: Sequence[Job], on_gpu: bool = False
+        self,
+        title: str,
+        function: Callable[[Job], Answer],
+        jobs: Sequence[Job],
+        name: Callable[[Job], str],
+        on_gpu: bool = False,
     ) -> list[Answer]:
         if not jobs:
             return []
-        with self.progress(title, len(jobs)) as advance:
+        with self.progress(title, len(jobs)) as doing:
 
             def counted(job: Job) -> Answer:
-                answer = function(job)
-                advance()
-                return answer
+                with doing(name(job)):
+                    return function(job)
 
             return self.executor.map(counted, jobs, on_gpu)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ..build.artifact import CaseInfo
 from ..build.builds import Build
 from ..check.outcome import Check
 from ..core.schema import BASE_CONFIG, UNSOUND_MARKS, Baseline, Mark, PairedChange, Result
@@ -72,7 +73,9 @@ def _sampled_results(
             result,
             timing=trace.timing(list(traces.values())),
             runners_up={label: round(change, 4) for label, change in (tuning.runners_up or {}).items()},
-            baselines=tuple(_baseline(name, joint.entrants[i], traces) for name, i in plan.of_baselines.items()),
+            baselines=tuple(
+                _baseline(build.case, name, joint.entrants[i], traces) for name, i in plan.of_baselines.items()
+            ),
             vs_older_triton=_vs_older_triton(build, trace, timed),
             gpu_seconds=round(joint.gpu_seconds / len(timed), 3),
         )
@@ -87,10 +90,11 @@ def _sampled_results(
     return sampled
 
 
-def _baseline(name: str, entrant: Entrant, traces: dict[int, Trace]) -> Baseline:
+def _baseline(case: CaseInfo, name: str, entrant: Entrant, traces: dict[int, Trace]) -> Baseline:
     trace = _trace(entrant)
     timing = trace.timing(list(traces.values())) if trace else None
-    return Baseline(name=name, timing=timing, reason=None if entrant.passed else entrant.first_run.check.reason)
+    reason = None if entrant.passed else case.placed(entrant.first_run.check.reason)
+    return Baseline(name=name, timing=timing, reason=reason)
 
 
 def _vs_older_triton(build: Build, trace: Trace, timed: list[tuple[Build, Trace]]) -> PairedChange | None:

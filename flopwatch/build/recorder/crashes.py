@@ -1,7 +1,8 @@
-"""Notes which kernel is being compiled, so that a failure can name it."""
+"""Notes which kernel is being compiled, so that a failure can name it, and reports it as a sign of life."""
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,14 @@ from triton.compiler.errors import CompilationError
 from triton.runtime.errors import OutOfResources
 
 from ...core.errors import in_words, note_traceback, place_of
+from ...core.workers import report_progress
 from ...core.workers.output import captured
 from ...targets import Target
 from ..code import identity
 from ..crash import Crash
+
+# A launcher that compiles one kernel and configuration more often than this may never stop, so the clock runs on.
+MAX_VARIANTS = 100
 
 
 class Crashes:
@@ -25,6 +30,8 @@ class Crashes:
         self.target = target
         self.launches = 0
         self._current: Crash | None = None
+        self._position = ""
+        self._variants = Counter[tuple[str, str | None]]()
         self._by_error: dict[BaseException, Crash] = {}
 
     def behind(self, error: BaseException | None) -> Crash | None:
@@ -36,6 +43,12 @@ class Crashes:
         crash = replace(self._by_error[cause], origin=place_of(error))
         note_traceback(error, crash.reason)
         return crash
+
+    def counting(self, configs: Sequence[Any]) -> Iterator[Any]:
+        """An autotuner's configurations, noting which of them is under way."""
+        for number, config in enumerate(configs, 1):
+            self._position = f", autotune configuration {number} of {len(configs)}"
+            yield config
 
     @contextmanager
     def launching(self, kernel: str, tuned: str | None) -> Iterator[None]:
@@ -51,9 +64,23 @@ class Crashes:
 
     def compile(self, compile: Callable[..., Any], source: Any, *args: Any, **kwargs: Any) -> Any:
         crash = self._current or Crash(-1, str(getattr(source, "name", source)))
-        with captured(crash.heading) as output:
+        self._variants[crash.kernel, crash.tuned] += 1
+        if (variants := self._variants[crash.kernel, crash.tuned]) > MAX_VARIANTS:
+            if variants == MAX_VARIANTS + 1:
+                report_progress(f"compiled {crash.kernel} {MAX_VARIANTS} times, and may never stop")
+            # Should the time run out, this compile is not to blame.
+            return self._compile(crash, "", compile, source, *args, **kwargs)
+        what = crash.kernel + (self._position if crash.tuned else "")
+        report_progress(f"compiling {what}")
+        try:
+            return self._compile(crash, crash.heading, compile, source, *args, **kwargs)
+        finally:
+            report_progress(f"compiled {what}")
+
+    def _compile(self, crash: Crash, heading: str, compile: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        with captured(heading) as output:
             try:
-                return compile(source, *args, **kwargs)
+                return compile(*args, **kwargs)
             except CompilationError as error:
                 self._by_error[error] = replace(crash, complaint=in_words(error))
                 raise

@@ -148,7 +148,7 @@ class RecordingDriver:
         tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
         every, choices, kernels, errors = tuner.configs, [], [], []
         try:
-            for config in self.candidates(tuner, kwargs):
+            for config in self.crashes.counting(self.candidates(tuner, kwargs)):
                 tuner.configs, self._tuning = [config], label_of(config)
                 try:
                     with self.tape.aside() as steps:

@@ -9,6 +9,7 @@ from ...build.recorder.absent_gpu import Relocate
 from ...case import Case
 from ...core.files import GIB
 from ...core.text import counted
+from ...core.workers import report_progress
 from ..emulator import Fault, Undecided
 from ..expectation import Comparison, Expectation
 from ..outcome import NO_REFERENCE, Check
@@ -40,7 +41,10 @@ class CaseCheck:
 
     def run(self) -> Check:
         obstacle = None
-        for picks in self.variants:
+        for number, picks in enumerate(self.variants, 1):
+            report_progress(
+                "emulating" + f" autotune configuration {number} of {len(self.variants)}" * bool(self.variants[1:])
+            )
             try:
                 self._configuration(picks)
                 self.coverage.configs_checked += 1

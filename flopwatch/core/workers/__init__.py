@@ -2,5 +2,6 @@
 
 from .client import HIDDEN_GPUS, Hung, Worker, WorkerError
 from .pool import Pool
+from .reports import report_progress
 
-__all__ = ["HIDDEN_GPUS", "Hung", "Pool", "Worker", "WorkerError"]
+__all__ = ["HIDDEN_GPUS", "Hung", "Pool", "Worker", "WorkerError", "report_progress"]

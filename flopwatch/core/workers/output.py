@@ -1,7 +1,6 @@
 """A worker's standard output and error, which go to one file. Compilers write there from C++, past Python's streams."""
 
 import contextlib
-import faulthandler
 import os
 from collections.abc import Callable, Iterator
 
@@ -24,10 +23,8 @@ def captured(heading: str) -> Iterator[Callable[[], str]]:
     """
     start = os.fstat(STDERR).st_size
     os.write(STDERR, f"\n{heading}\n".encode())
-    faulthandler.enable(STDERR, all_threads=False)
     try:
         yield lambda: read_output(STDERR, start)
     finally:
-        faulthandler.disable()
         with contextlib.suppress(OSError):  # Outside a worker, it may be no file.
             os.ftruncate(STDERR, start)

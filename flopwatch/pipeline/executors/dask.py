@@ -18,6 +18,7 @@ from ...core.schema import Machine
 from ...core.settings import Settings
 from ...core.workers import Pool
 from ...core.workers.pool import Answer, Job
+from ...core.workers.reports import Listener, listener_to, report_tracebacks
 from ...measure.goal import Goal
 from ...measure.workload import FoundGpu
 from ...suites.finding import built_in_suite
@@ -53,6 +54,9 @@ class DaskExecutor:
             raise UserError(
                 f"No Dask worker answers at {address} ({error}). Start a scheduler and workers, or use --dask local."
             ) from None
+        # By the name of each task under way.
+        self._listeners: dict[str, Listener] = {}
+        self.client.subscribe_topic(tasks.PROGRESS_TOPIC, self._on_progress)
 
     @functools.cached_property
     def _gpus(self) -> tuple[list[str], Machine, FoundGpu | None]:
@@ -106,15 +110,25 @@ class DaskExecutor:
     def close(self) -> None:
         self.client.close()
 
-    def _call(self, task: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Any:
+    def _on_progress(self, event: tuple[float, tuple[str, str]]) -> None:
+        _, (name, doing) = event
+        if listener := self._listeners.get(name):
+            listener(doing)
+
+    def _call(self, function: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Any:
         place = {"workers": [worker], "allow_other_workers": True, "resources": {GPU: 1}} if worker else {}
+        # As one object, or Dask would rebuild the arguments' containers.
+        task = tasks.Task(function, self._setup, arguments)
+        self._listeners[task.name] = listener_to("progress")
         try:
-            # As one object, or Dask would rebuild the arguments' containers.
-            answer = self.client.submit(tasks.Task(task, self._setup, arguments), pure=False, **place).result()
+            answer, tracebacks = self.client.submit(task, pure=False, **place).result()
         except self._lost as error:
             raise UserError(
                 f"The Dask cluster lost a task ({error}). See its workers' logs, and run the command again."
             ) from None
+        finally:
+            del self._listeners[task.name]
+        report_tracebacks(tracebacks)
         if isinstance(answer, UserError):
             raise answer
         return answer

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from ...check.outcome import Check
 from ...core import cache
 from ...core.errors import UserError
 from ...core.schema import Machine
+from ...core.workers.reports import listening, noting_tracebacks
 from ...measure.goal import Goal
 from ...measure.workload import FoundGpu
 from ...suites.finding import built_in_suite
@@ -25,6 +27,7 @@ from .executor import Limits
 from .local import LocalExecutor
 
 Blobs = list[bytes]
+PROGRESS_TOPIC = "flopwatch-progress"
 _starting = threading.Lock()
 
 
@@ -40,12 +43,20 @@ class Setup(NamedTuple):
 class Task:
     def __init__(self, function: Callable[..., Any], setup: Setup, arguments: tuple[Any, ...]) -> None:
         self.call = functools.partial(function, setup, *arguments)
+        self.name = uuid.uuid4().hex
 
-    def __call__(self) -> Any:
-        try:
-            return self.call()
-        except UserError as error:
-            return error  # Raised, it would be logged with a traceback.
+    def __call__(self) -> tuple[Any, list[str]]:
+        """Its answer, and the tracebacks behind that."""
+        with listening("progress", self._publish), noting_tracebacks() as tracebacks:
+            try:
+                return self.call(), tracebacks
+            except UserError as error:
+                return error, tracebacks  # Raised, it would be logged with a traceback.
+
+    def _publish(self, doing: str) -> None:
+        from distributed import get_worker
+
+        get_worker().log_event(PROGRESS_TOPIC, (self.name, doing))
 
 
 def describe(setup: Setup) -> tuple[Machine, FoundGpu | None]:
