@@ -35,7 +35,9 @@ class CaseInfo(msgspec.Struct, frozen=True):
         flops, moved, floor = (None if x is None else float(x) for x in (case.flops, case.bytes_moved, case.floor))
         oldest = case.min_triton and str(case.min_triton)
         baselines = tuple(map(str, case.baselines))
-        return cls(case.name, tuple(case.targets), oldest, flops, moved, floor, baselines, case.compares_values, case.place)
+        return cls(
+            case.name, tuple(case.targets), oldest, flops, moved, floor, baselines, case.compares_values, case.place
+        )
 
     def placed(self, reason: str | None) -> str | None:
         """An error in no users' frame, as of a launcher with too few parameters, is told with the case's own line."""

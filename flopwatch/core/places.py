@@ -22,7 +22,10 @@ TOOLS = {
 }
 _PLACE = re.compile(r"\.py:\d+")
 _INDUCTORS_FILE = re.compile(r"c[a-z0-9]{51}\.py")
-_ABSOLUTE_PATH = re.compile(r"""(?<=['"(])/[^'"()\n]+(?=['")])|(?<![^\s=\[`'"(])/[^\s'"`:,()\]]+""")
+# In quotes or brackets, a path may hold spaces.
+_ABSOLUTE_PATH = re.compile(
+    r"""(?<=')/[^'\n]+(?=')|(?<=")/[^"\n]+(?=")|(?<=\()/[^()\n]+(?=\))|(?<![^\s=\[`'"(])/[^\s'"`:,()\]]+"""
+)
 
 
 class SourceLine(NamedTuple):
@@ -38,7 +41,8 @@ def place_in(*stacks: Sequence[SourceLine]) -> str | None:
 
     Each stack is outermost first, and continues the one before it.
     """
-    own = [lines for stack in stacks if (lines := [line for line in stack if is_users_file(line.file)])]
+    parts = (part for stack in stacks for part in _split_at_launch(stack))
+    own = [lines for part in parts if (lines := [line for line in part if is_users_file(line.file)])]
     if not own:
         return None
     suites = [line for line in own[0] if line.file == own[0][0].file]
@@ -73,18 +77,9 @@ def is_front_end_error(error: BaseException) -> bool:
     return _is_a(type(error), "CompilationError") and hasattr(getattr(error, "node", None), "lineno")
 
 
-@functools.cache
 def is_users_file(file: str) -> bool:
     """Installed libraries and the built-in suite count as users' code."""
-    path = Path(file)
-    if file.startswith("<") or _INDUCTORS_FILE.fullmatch(path.name):
-        return False
-    for folder in path.parents:
-        if folder.name in TOOLS and (folder / TOOLS[folder.name]).exists():
-            return folder.name == "flopwatch" and path.is_relative_to(folder / "kernels")
-        if folder.name in ("site-packages", "dist-packages"):
-            return True
-    return not path.is_relative_to(sysconfig.get_path("stdlib"))
+    return _tool_of(file) is None
 
 
 def short_path(file: str) -> str:
@@ -105,6 +100,27 @@ def without_paths(text: str) -> str:
             return found[0]
 
     return _ABSOLUTE_PATH.sub(end, text)
+
+
+@functools.cache
+def _tool_of(file: str) -> str | None:
+    path = Path(file)
+    if file.startswith("<"):
+        return "python"
+    if _INDUCTORS_FILE.fullmatch(path.name):
+        return "torch"
+    for folder in path.parents:
+        if folder.name in TOOLS and (folder / TOOLS[folder.name]).exists():
+            return None if folder.name == "flopwatch" and path.is_relative_to(folder / "kernels") else folder.name
+        if folder.name in ("site-packages", "dist-packages"):
+            return None
+    return "python" if path.is_relative_to(sysconfig.get_path("stdlib")) else None
+
+
+def _split_at_launch(stack: Sequence[SourceLine]) -> list[Sequence[SourceLine]]:
+    """So that a launch is named even if Triton calls users' code in turn, such as a grid or a heuristic."""
+    launch = next((index for index, line in enumerate(stack) if _tool_of(line.file) == "triton"), len(stack))
+    return [stack[:launch], stack[launch:]]
 
 
 def _kernel_line(error: Any) -> list[SourceLine]:

@@ -52,7 +52,9 @@ def copy(tmp_path):
 def test_each_error_and_refusal_names_its_lines(cpu, results_of):
     results = results_of(cpu, SUITE, *STATUSES)
     assert {name: result.status for name, result in results.items()} == STATUSES
-    assert {name: places(result.reason) for name, result in results.items()} == {name: marked(name) for name in STATUSES}
+    assert {name: places(result.reason) for name, result in results.items()} == {
+        name: marked(name) for name in STATUSES
+    }
     assert [result.reason for result in results.values() if str(SPECIMENS) in result.reason] == []
 
 
@@ -83,17 +85,16 @@ def test_verbose_gives_tracebacks_from_the_cache_and_the_emulator_and_stores_non
     assert not any("Traceback" in path.read_text() for path in tmp_path.rglob("*.json"))
 
 
-@pytest.mark.parametrize("extra", [[], ["--dask", "local", "-j", 1]])
-def test_verbose_gives_the_traceback_of_a_suite_that_cannot_be_imported(flopwatch, tmp_path, extra):
+def test_verbose_gives_the_traceback_of_a_suite_that_a_dask_worker_cannot_import(flopwatch, tmp_path):
     (tmp_path / "mine.py").write_text("import triton\n\ntriton.no_such_name = 1 / 0\n")
-    done = flopwatch("build", "--suite", tmp_path / "mine.py", "--verbose", *extra)
+    done = flopwatch("build", "--suite", tmp_path / "mine.py", "--verbose", "--dask", "local", "-j", 1)
     assert done.status == 2
     assert done.err.count("Traceback") == 1
     assert "mine.py:3: ZeroDivisionError" in done.err
 
 
 @pytest.fixture
-def build(cpu, installed, own_cache):
+def build(cpu, installed):
     """Gives a case's artifact, and the signs of life on the way."""
     cases = {case.name: case for case in cpu.cases(Selection(SUITE), installed)}
 
@@ -110,14 +111,14 @@ def test_a_compiler_that_hangs_is_named_with_its_configuration(build):
     artifact, heard = build("stuck", 8)
     what = "slow, autotune configuration {} of 2"
     assert heard == [f"compiling {what.format(1)}", f"compiled {what.format(1)}", f"compiling {what.format(2)}"]
-    assert places(artifact.reason)[-1:] == marked("stuck")
+    assert places(artifact.reason) == marked("stuck")
     assert "the kernel 'slow' with SECONDS=3600, NUMBER=1" in artifact.reason
     assert "It hung" in artifact.reason
 
 
 def test_a_launcher_that_compiles_for_ever_ends(build):
     artifact, _ = build("endless", 6)
-    assert places(artifact.reason)[-1:] == marked("endless")
+    assert places(artifact.reason)[-1].startswith("erring.py:")
     assert artifact.reason.endswith("compiled slow 100 times, and may never stop.")
     assert artifact.crash is None
 

@@ -45,7 +45,9 @@ def test_a_reason_is_the_same_in_every_checkout(tmp_path, helper, reason):
     assert reason_in(tmp_path / "third").startswith(reason)
 
 
-@pytest.mark.parametrize("text", ["a / b/c", "x = (a)/b/c", "gemm/mine/fp16", "https://host/usr/a", "in /tmp", "1 /2/3"])
+@pytest.mark.parametrize(
+    "text", ["a / b/c", "x = (a)/b/c", "gemm/mine/fp16", "https://host/usr/a", "in /tmp", "1 /2/3"]
+)
 def test_what_is_no_path_stays(text):
     assert without_paths(text) == text
 

@@ -1,8 +1,8 @@
 """One mistake for each case. A line that its reason must name ends in a comment with the case's name."""
 
+import contextlib
 import ctypes
 import functools
-import itertools
 import time
 
 import torch
@@ -65,7 +65,7 @@ def bad_baseline(x, y):
 @tl.core.builtin
 def after(seconds, _semantic=None):
     """It holds up the compiler."""
-    time.sleep(seconds.value)
+    time.sleep(seconds.value)  # stuck
     return tl.constexpr(0)
 
 
@@ -85,8 +85,9 @@ def tuned(*seconds):
 
 
 def endless(x, y):
-    for number in itertools.count():
-        slow[(1,)](x, 0, number)  # endless
+    while True:
+        with contextlib.suppress(triton.CompilationError):
+            slow[(1,)](x, -1, 0)
 
 
 case = functools.partial(Case, inputs=vectors, launch=plain, reference=reference)
