@@ -32,7 +32,7 @@ class Errors:
         self.step = (
             0.0 if self.is_whole else max(min(2.0 ** -MANTISSAS[self.coarsest], MOST_STEP), ROUNDING[MANTISSAS[fine]])
         )
-        self.floor = 0.0 if self.is_whole else max(map(_underflow, (got, want)))
+        self.floor = 0.0 if self.is_whole else max(map(underflow, (got, want)))
         size = chunk_elements(got.device)
         found = (self._suspects_in(slice(start, start + size)) for start in range(0, got.numel(), size))
         # Flat indices, in batches.
@@ -153,7 +153,7 @@ def _is_hopeless(far: list[int]) -> bool:
     return len(far) >= HOPELESS_RUNS and far[-1] >= max(HOPELESS_ELEMENTS, 0.8 * far[-4])
 
 
-def _underflow(tensor: torch.Tensor) -> float:
+def underflow(tensor: torch.Tensor) -> float:
     """Wide types may be flushed to zero below their normal range. Narrow ones lose a few of their least steps."""
     if not tensor.is_floating_point():
         return 0.0

@@ -1,14 +1,18 @@
 """What a worker is asked to do to check a case without its GPU. The job runs in a fork of its own."""
 
 import gc
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..build.artifact import Artifact
 from ..build.recorder import jobs as recorder
 from ..build.recorder.absent_gpu import Relocate
+from ..case import Case
+from ..core.agreement import Agreement
 from ..suites.loading import load_cases_anyhow
 from ..targets.target import Target
 from .emulated.case_check import CaseCheck
+from .emulated.pair_check import Emulated, PairCheck
 from .outcome import Check
 
 
@@ -20,7 +24,18 @@ def warm_up() -> None:
 
 def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_seconds: float) -> Check:
     recorder.imitate_for_import(target)
+    return CaseCheck(_case(suite, name), artifact, budget_seconds).run()
+
+
+def emulate_pair(name: str, sides: Sequence[tuple[Path, Artifact]], target: Target, budget_seconds: float) -> Agreement:
+    """`sides` has the old side's suite and artifact, then the new side's."""
+    recorder.imitate_for_import(target)
+    old, new = (Emulated(suite, _case(suite, name), artifact) for suite, artifact in sides)
+    return PairCheck(old, new, budget_seconds).run()
+
+
+def _case(suite: Path, name: str) -> Case:
     with Relocate("cpu"):
         if (case := load_cases_anyhow(suite).get(name)) is None:
             raise LookupError(f"The suite {suite.name} has no such case. Name the right one with --suite.")
-    return CaseCheck(case, artifact, budget_seconds).run()
+    return case

@@ -1,22 +1,26 @@
 """Checks a build in each of its autotune configurations, a native launcher or a baseline, on the GPU."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import torch
 
 from ..build.artifact import Artifact
-from ..suites.tensors import SEED, bits_of
+from ..suites.tensors import bits_of, seed_all, tensors_in
 from .expectation import Comparison, Expectation
 from .outcome import NO_REFERENCE, NO_VALUES, Check
+from .reference import same_bits
+from .rounding import has_atomics
 from .unwritten import POISONS, following_poison, main_outputs, unwritten_fault
 
 # A race may show only now and then, so a configuration runs again while that is cheap.
 MOST_RUNS, REPEAT_SECONDS = 8, 0.05
 # For the configurations that nothing obliges to be checked.
 BUDGET_SECONDS = 20.0
+RACE = "It has no atomics, so that is a race. If any order is right, set the case's check_races=False."
 
 
 class Ran(NamedTuple):
@@ -71,11 +75,8 @@ class GpuCheck:
 
     def _compare_runs(self, picks: tuple[int, ...]) -> Comparison:
         passed: list[torch.Tensor] = []
-        note, spent = None, 0.0
-        for number, poison in enumerate(islice(cycle(POISONS), MOST_RUNS)):
-            if number >= len(POISONS) and spent > REPEAT_SECONDS:
-                break
-            start = time.monotonic()
+        note = None
+        for number, poison in _turns(len(POISONS)):
             outputs, inputs, fault = self._run(picks, poison)
             bits = list(map(bits_of, outputs))
             if not (fault or (passed and len(passed) == len(bits) and all(map(torch.equal, bits, passed)))):
@@ -85,26 +86,52 @@ class GpuCheck:
             if fault:
                 again = f"It was right until run {number + 1}, so it has a race or leaves memory unwritten. "
                 return Comparison(again + fault if number else fault)
-            spent += time.monotonic() - start if number else 0.0
         return Comparison(note=note)
 
     def _watch_runs(self, picks: tuple[int, ...]) -> Comparison:
         """Without a reference. A baseline only has to run."""
-        runs = []
-        for poison in POISONS:
-            torch.manual_seed(SEED)
-            outputs, _, fault = self._run(picks, poison)
+        recipe = self._recipe and self._recipe.choose(picks)
+        in_place, main = bool(recipe and recipe.in_place), main_outputs(recipe)
+        # The outputs of the first run with each poison.
+        firsts: list[list[torch.Tensor]] = []
+        for number, poison in _turns(2 * len(POISONS) if self._must_repeat_itself else len(POISONS)):
+            seed_all()
+            outputs, inputs, fault = self._run(picks, poison)
+            outputs = tensors_in(inputs) if in_place else outputs
             if fault or self._artifact is None:
                 return Comparison(fault)
-            runs.append([output.detach().clone() for output in outputs])
-        unwritten = list(map(following_poison, *runs))
-        return Comparison(unwritten_fault(unwritten, main_outputs(self._recipe and self._recipe.choose(picks))))
+            if number < len(POISONS):
+                firsts.append([output.detach().clone() for output in outputs])
+            elif self._must_repeat_itself and not all(
+                same_bits(outputs[index], firsts[number % len(POISONS)][index])
+                for index in (range(len(outputs)) if in_place else main)
+            ):
+                return Comparison(f"Run {number + 1} gave other outputs than an earlier one on the same inputs. {RACE}")
+        return Comparison(unwritten_fault(list(map(following_poison, *firsts)), main))
+
+    @cached_property
+    def _must_repeat_itself(self) -> bool:
+        """Without a reference, that is how a race shows."""
+        return bool(self._expectation.case.check_races and self._recipe and not has_atomics(self._recipe))
 
     def _coverage(self, checked: int) -> str:
         parts = ["the case's own check" if self._expectation.case.check else "every element"]
-        parts = parts if self._compares_values else ["faults, races and unwritten outputs"]
+        parts = (
+            parts if self._compares_values else [f"faults{', races' * self._must_repeat_itself} and unwritten outputs"]
+        )
         if self._recipe and not any(self._recipe.launches()):
             parts.append("though it launches no kernel")
         if (total := len(self._variants)) > 1:
             parts.append(f"in {'all' if checked == total else f'{checked} of'} {total} autotune configurations")
         return ", ".join(parts) + f"; {NO_VALUES}" * (not self._compares_values)
+
+
+def _turns(least: int) -> Iterator[tuple[int, int]]:
+    """The number and the poison of each run: at least so many, and more while they are cheap."""
+    spent = 0.0
+    for number, poison in enumerate(islice(cycle(POISONS), MOST_RUNS)):
+        if number >= least and spent > REPEAT_SECONDS:
+            return
+        start = time.monotonic()
+        yield number, poison
+        spent += time.monotonic() - start if number else 0.0

@@ -15,6 +15,9 @@ EIGHTHS = frozenset({"float8_e4m3", "float8_e5m2"})
 NARROW = HALVES | EIGHTHS
 # Operators of torch that make or move values without changing them.
 _KEEPS_VALUES = re.compile(r"(new_)?(empty|zero|ones|full|fill)|clone|cat|stack|index_select|constant_pad|repeat|flip")
+_ATOMIC = re.compile(r"\b(global|buffer|flat)_atomic_|\b(ATOMG?|REDG?|UBLKRED|UTMAREDG)\b")
+# Operators of torch that use atomics on a GPU.
+_UNORDERED = re.compile(r"index_(add|put|copy|reduce)|scatter|put|bincount|histc|cumsum|backward")
 
 
 class Rounding(NamedTuple):
@@ -43,6 +46,13 @@ def rounding_of_unknown_code(input_types: Iterable[object], has_short_sums: bool
     types = float_types(input_types)
     halves, short_sums = types & HALVES, has_short_sums and bool(types & EIGHTHS)
     return Rounding(halves, halves | {"tf32"}, short_sums=short_sums, rough_functions=True)
+
+
+def has_atomics(recipe: Recipe) -> bool:
+    """Without any, it gives the same bits every time."""
+    return any(_UNORDERED.search(step.name) for step in recipe.steps if isinstance(step, TorchOp)) or any(
+        _ATOMIC.search(cache.get_blob(launch.binary.assembly).decode()) for launch in recipe.launches()
+    )
 
 
 def coarsest_rounding(recipe: Recipe) -> str:

@@ -31,17 +31,18 @@ def bisect(
     scripts_folder: o.ScriptsFolder = None,
     as_json: o.AsJson = False,
     verbose: o.Verbose = False,
-    results: o.IgnoredResults = None,
+    results: o.Results = None,
 ) -> None:
     """Find the first bad Triton release or commit, and write a report for an upstream issue."""
     from ..compare.bisect.bisection import bisect_bundle, bisect_tritons
     from ..pipeline.project import Project
     from ..report import bisection as report
-    from ..report.commands import locating
+    from ..report.commands import locating, outputs_remedies
+    from ..store.triage import Triage
     from .console import print_json, say
     from .scripts import Finding, ScriptWriter
     from .session import goal_of, limits_of, open_pipeline
-    from .show_verdicts import write_report
+    from .show_verdicts import show_remedies, write_report
 
     project = Project(
         suite=suite,
@@ -49,13 +50,14 @@ def bisect(
         triton_repo=triton_repo,
         build_command=build_command,
         floor=floor,
+        results=results,
         settle_seconds=settle_seconds,
         block_seconds=block_seconds,
     )
     selection, goal = project.selection(patterns, configs), goal_of(project, metric, budget)
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         if bundle:
-            done = bisect_bundle(pipeline, bundle, selection, good, bad, goal)
+            done = bisect_bundle(pipeline, bundle, selection, good, bad, goal, Triage(project.store.path))
         else:
             done = bisect_tritons(pipeline, project, selection, good, bad, goal)
         writer = ScriptWriter(project, limits_of(jobs, timeout), pipeline.present, bool(bundle))
@@ -73,6 +75,7 @@ def bisect(
         print_json(report.as_json(done))
     else:
         say(text)
+    show_remedies(outputs_remedies(done.ends, results))
     if markdown:
         write_report(markdown, text.encode())
     raise typer.Exit(done.status)

@@ -38,7 +38,7 @@ def compare(
     diff: o.ShowDiff = False,
     as_json: o.AsJson = False,
     verbose: o.Verbose = False,
-    results: o.IgnoredResults = None,
+    results: o.Results = None,
 ) -> None:
     """Compare two Tritons side by side, and say why a case changed."""
     from ..compare import pairs as comparing
@@ -46,11 +46,13 @@ def compare(
     from ..compare.verdict import worst_first
     from ..core.text import code, short
     from ..pipeline.project import Project
+    from ..report.commands import advised, outputs_remedies
     from ..report.scripts.markdown import listed
     from ..report.verdicts import as_markdown
+    from ..store.triage import Triage
     from .scripts import Finding, ScriptWriter
     from .session import goal_of, limits_of, open_pipeline
-    from .show_verdicts import show_verdicts, write_reports
+    from .show_verdicts import show_remedies, show_verdicts, write_reports
 
     project = Project(
         suite=suite,
@@ -58,6 +60,7 @@ def compare(
         triton_repo=triton_repo,
         build_command=build_command,
         floor=floor,
+        results=results,
         settle_seconds=settle_seconds,
         block_seconds=block_seconds,
     )
@@ -70,11 +73,12 @@ def compare(
             project.builds(pipeline, s, [spec], bundle) for s, spec in zip(selections, (old, new), strict=True)
         )
         pairs = comparing.paired(before, after, bool(old_config))
-        judgements = comparing.compare(pipeline, pairs, goal)
+        judgements = comparing.compare(pipeline, pairs, goal, triage=Triage(project.store.path))
         writer = ScriptWriter(project, limits_of(jobs, timeout), pipeline.present, bool(bundle))
     judgements = list(map(requiring_check, judgements)) if require_check else judgements
     sides, unsupported = f"Triton {code(short(new))} against {code(short(old))}.", len(pairs) - len(judgements)
     status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff, unsupported)
+    show_remedies(remedies := outputs_remedies(judgements, results))
     by_series = {pair[1].series: pair for pair in pairs if pair[1]}
     findings = [
         Finding(each, *by_series[each.result.case, each.result.target, each.result.config], (old, new))
@@ -82,6 +86,7 @@ def compare(
         if each.new
     ]
     scripts = listed(writer.write(findings, markdown, scripts_folder))
-    text = as_markdown(judgements, "The comparison", sides, scripts, unsupported, whole=diff)
+    footer = "\n\n".join(filter(None, [advised(remedies), scripts]))
+    text = as_markdown(judgements, "The comparison", sides, footer, unsupported, whole=diff)
     write_reports(judgements, text, markdown, junit)
     raise typer.Exit(status)

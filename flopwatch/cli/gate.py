@@ -38,11 +38,10 @@ def gate(
 ) -> None:
     """Compare the working tree's suite with that of its merge base, and fail if a case got worse."""
     from ..compare.gate import gate as gating
-    from ..core.errors import log
     from ..pipeline.project import Project
     from ..report.gate import describe_sides, gate_markdown, remedies
     from .session import goal_of, open_pipeline
-    from .show_verdicts import show_verdicts, write_reports
+    from .show_verdicts import show_remedies, show_verdicts, write_reports
 
     project = Project(
         suite=suite,
@@ -58,7 +57,6 @@ def gate(
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
         done = gating.gate(pipeline, project, selection, base, goal, specs or (), require_gpu, require_check)
     status = show_verdicts(done.judgements, describe_sides(done), as_json, diff, done.unsupported)
-    for advice, commands in remedies(done, results).items():
-        log.info("%s\n  %s", advice, "\n  ".join(commands))
+    show_remedies(remedies(done, results))
     write_reports(done.judgements, gate_markdown(done, results, diff), markdown, junit)
     raise typer.Exit(status)

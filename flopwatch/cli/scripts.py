@@ -5,6 +5,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..build.builder import Builder
 from ..build.builds import Build
 from ..compare.verdict import Judgement, Verdict
@@ -61,7 +63,11 @@ class ScriptWriter(NamedTuple):
         target = self.present if self.present and self.present.name == new.target else TARGETS[new.target]
         was_fine = judgement.old is not None and judgement.old.result.status == "ok"
         good = self._triton(old, old_spec) if old and was_fine and old.config == new.config else None
-        return Subject(judgement.result, new, target, self._triton(new, new_spec), good)
+        result = judgement.result
+        if judgement.outputs_differ and judgement.agreement:
+            tuned = new.artifact.problem and new.artifact.problem.recipe.label(judgement.agreement.picks)
+            result = replace(result, status="wrong", reason=judgement.causes[0], tuned=tuned)
+        return Subject(result, new, target, self._triton(new, new_spec), good, judgement.outputs_differ)
 
     def _triton(self, build: Build, spec: str) -> Triton | None:
         """With a bundle, nothing is fetched or built: that machine may have no means to."""

@@ -1,6 +1,6 @@
 """How `compare` and `gate` show their verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..compare.verdict import Judgement, exit_status, worst_first
@@ -35,6 +35,11 @@ def show_verdicts(
                     say(f"    {line}", {"+": "green", "-": "red"}.get(line[:1], "dim"))
     say(f"\n{summary}", "bold")
     return exit_status(judgements)
+
+
+def show_remedies(remedies: Mapping[str, Sequence[str]]) -> None:
+    for advice, commands in remedies.items():
+        log.info("%s\n  %s", advice, "\n  ".join(commands))
 
 
 def write_reports(judgements: Sequence[Judgement], text: str, markdown: Path | None, junit: Path | None) -> None:

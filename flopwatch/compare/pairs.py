@@ -12,6 +12,8 @@ from ..pipeline import Pipeline
 from ..pipeline.results import SampledResult, result_of
 from ..pipeline.run import Run
 from ..store.side import Side
+from ..store.triage import Triage
+from .outputs import Rivals, agreements_of, with_agreement
 from .rules import Rules
 from .verdict import Judgement, Verdict
 
@@ -28,10 +30,17 @@ def paired(old: Sequence[Build], new: Sequence[Build], across_configs: bool = Fa
     return [*((olds.get(key(build)), build) for build in new), *((b, None) for b in old if key(b) not in kept)]
 
 
-def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict, is_untouched: bool = False) -> list[Judgement]:
+def compare(
+    pipeline: Pipeline,
+    pairs: Sequence[Pair],
+    goal: ForVerdict,
+    is_untouched: bool = False,
+    triage: Triage | None = None,
+) -> list[Judgement]:
     """A judgement for each pair whose case applies to either side.
 
     `is_untouched` says that both sides have the same files and Triton, which no hash of a native launcher can tell.
+    `triage` may have accepted outputs that differ from the old side's.
     """
 
     def is_same_native(old: Build | None, new: Build | None) -> bool:
@@ -51,10 +60,13 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict, is_unto
         run = pipeline.describe(builds) if name is None else pipeline.evaluate(builds, goal)
         sides |= {(name, id(build)): side for build, side in zip(builds, run.sides, strict=True)}
 
-    rules, judgements = Rules(goal.floor, goal.comparisons, goal.figure), []
+    rules, judgements, rivals = Rules(goal.floor, goal.comparisons, goal.figure), [], []
     for old, new in pairs:
         batch = new.config.name if new and (new.config.name, id(new)) in sides else None
         before, after = sides.get((batch, id(old))), sides.get((batch, id(new)))
+        rivals.append(
+            Rivals(old, new, before.result, after.result) if batch and old and new and before and after else None
+        )
         if old and before and after and before.result.status == "ok" and after.result.status in ("wrong", "failed"):
             before = _tuned_as(after, before, old)
         judgement = rules.judge(before, after)
@@ -65,7 +77,8 @@ def compare(pipeline: Pipeline, pairs: Sequence[Pair], goal: ForVerdict, is_unto
         build = next(filter(None, pairs[0][::-1]))
         reason = next(iter(sides.values())).result.reason
         raise UserError(f"No selected case applies here. Of {build.case.name} on {build.target}: {reason}")
-    return list(filter(None, judgements))
+    held = zip(judgements, agreements_of(pipeline, rivals), strict=True)
+    return [with_agreement(judgement, agreement, triage) for judgement, agreement in held if judgement]
 
 
 def _tuned_as(faulty: Side, side: Side, build: Build) -> Side:

@@ -17,6 +17,10 @@ def requiring_check(judgement: Judgement) -> Judgement:
         lack = "It is new or changed, and was not checked"
     elif result.unchecked_configs:
         lack = f"Its check left out {counted(result.unchecked_configs, 'autotune configuration')}"
+    elif judgement.lacks_values and not (old and old.code_hash and old.code_hash == result.code_hash):
+        lack = "It is new or changed, and its values were compared with nothing"
+    elif judgement.agreement and (left_out := judgement.agreement.unchecked_configs):
+        lack = f"Its values were compared with nothing in {counted(left_out, 'autotune configuration')}"
     else:
         return judgement
     return judgement.in_doubt(f"{lack}. With --require-check, that does not pass.")

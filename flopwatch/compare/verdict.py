@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from ..core.agreement import Agreement
 from ..core.errors import Exit
 from ..core.schema import Figure, Interval, Result
 from ..store.side import Side
@@ -54,6 +55,8 @@ class Judgement:
     stage: str | None = None
     # Why a problem does not count against the change, such as that it was accepted.
     excuse: str | None = None
+    # Of the two sides' outputs, if the case has no reference.
+    agreement: Agreement | None = None
 
     @property
     def result(self) -> Result:
@@ -65,8 +68,21 @@ class Judgement:
         return self.verdict in PROBLEMS and not self.excuse
 
     @property
+    def outputs_differ(self) -> bool:
+        """That is why it is wrong."""
+        return self.verdict is Verdict.WRONG and bool(self.agreement and self.agreement.difference)
+
+    @property
+    def lacks_values(self) -> bool:
+        """The new side passed its check, but its values were compared with nothing."""
+        result, is_held = self.result, self.agreement and self.agreement.coverage
+        return bool(self.new and result.status == "ok" and result.checked and not (result.compares_values or is_held))
+
+    @property
     def is_notable(self) -> bool:
-        return self.verdict not in (Verdict.IDENTICAL, Verdict.UNCHANGED) or bool(self.causes or self.alerts)
+        return self.verdict not in (Verdict.IDENTICAL, Verdict.UNCHANGED) or bool(
+            self.causes or self.alerts or self.lacks_values
+        )
 
     def in_doubt(self, reason: str) -> "Judgement":
         """Inconclusive, whatever excused it, unless it fails anyway."""
@@ -98,6 +114,7 @@ class Judgement:
             "notes": [*self.notes, *self.alerts],
             "stage": self.stage,
             "excuse": self.excuse,
+            "outputs_differ": bool(self.agreement.difference) if self.agreement and self.agreement.coverage else None,
         }
 
 

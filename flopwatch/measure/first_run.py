@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from functools import cache
 
 from ..case import Unsupported
+from ..check.old_against_new import Nudge
 from ..check.on_gpu import GpuCheck, Ran, Run
 from ..check.outcome import Check
 from ..core.errors import UserError, explain, located, refuse_if_disk_is_full
@@ -19,7 +20,7 @@ def first_run(workload: Workload) -> FirstRun:
     checker = None
     try:
         case_of(workload)
-        checker = GpuCheck(expectation_of(workload.suite, workload.case), workload.artifact, _runner(workload))
+        checker = GpuCheck(expectation_of(workload.suite, workload.case), workload.artifact, runner(workload))
         return _first_run(workload, checker)
     except Unsupported as error:
         return FirstRun(Check("unsupported", located(error)))
@@ -47,7 +48,7 @@ def _first_run(workload: Workload, checker: GpuCheck) -> FirstRun:
     return FirstRun(checker.outcome(), tuning, cost)
 
 
-def _runner(workload: Workload) -> Run:
+def runner(workload: Workload, nudge: Nudge | None = None) -> Run:
     gpu, problem = bench().gpu, workload.artifact and workload.artifact.problem
 
     @cache
@@ -57,6 +58,8 @@ def _runner(workload: Workload) -> Run:
 
     def run(picks: tuple[int, ...], poison: int) -> Ran:
         inputs, fault = rotation_of(workload.suite, workload.case).fresh(), None
+        if nudge:
+            nudge(inputs)
         if problem:
             outputs, fault = replay(picks).run(inputs, poison)
         else:

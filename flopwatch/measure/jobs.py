@@ -6,10 +6,11 @@ from .first_run import first_run
 from .health import describe, health, is_busy
 from .layout import Layout
 from .loading import bench, expectation_of, function, rotation_of, timed_inputs
+from .outputs import hold, save_observation
 from .protocol import COPIES, Timed, Turn
 from .workload import Workload
 
-__all__ = ["clear", "describe", "first_run", "health", "is_busy", "run", "stage", "warm_up"]
+__all__ = ["clear", "describe", "first_run", "health", "hold", "is_busy", "run", "save_observation", "stage", "warm_up"]
 
 
 def warm_up() -> None:

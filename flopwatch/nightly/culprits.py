@@ -21,6 +21,7 @@ from ..report import bisection as reports
 from ..report.commands import locating
 from ..store import disk
 from ..store.names import continued
+from ..store.triage import Triage
 from ..suites.selection import Selection
 
 BISECTION_FORMAT = 1
@@ -115,7 +116,8 @@ def _bisect_worst(pipeline: Pipeline, project: Project, group: list[Trouble]) ->
             project.builds(pipeline, selecting(group[1:]), [spec])
             for spec in (boundary.last_good, boundary.suspects[-1])
         )
-        explained |= {each.result.case for each in compare(pipeline, paired(old, new), goal) if each.is_problem}
+        judgements = compare(pipeline, paired(old, new), goal, triage=Triage(project.store.path))
+        explained |= {each.result.case for each in judgements if each.is_problem}
     data = msgspec.json.encode(
         Bisected(BISECTION_FORMAT, done.first_bad, reports.as_markdown(done, locating(project.settings)))
     )

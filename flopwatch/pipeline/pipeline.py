@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ..build.artifact import CaseInfo
 from ..build.builds import Build, Order
 from ..check.outcome import Check
+from ..core.agreement import Agreement
 from ..core.schema import BASE_CONFIG, Machine
 from ..core.settings import Config
 from ..core.workers.pool import Answer, Job
@@ -121,6 +122,11 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         for indices, found in zip(groups.values(), timed, strict=True):
             sampled.update(zip(indices, found, strict=True))
         return Run(self.machine, builds, [sampled[index] for index in range(len(builds))])
+
+    def hold(self, pairs: Sequence[tuple[Build, Build]]) -> list[Agreement]:
+        """Holds the outputs of each pair's second build against its first's."""
+        on_gpu = any(self.present and new.target == self.present.name for _, new in pairs)
+        return self._each("Comparing outputs", lambda pair: self.executor.hold(*pair), pairs, on_gpu)
 
     def record(
         self,

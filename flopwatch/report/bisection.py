@@ -100,6 +100,8 @@ def _symptom(culprit: Culprit) -> str:
     judgement = culprit.judgement
     if judgement.change is not None:
         return f"loses {-judgement.change:.1%} of its throughput"
+    if judgement.outputs_differ:
+        return "gives other outputs"
     return SYMPTOMS.get(judgement.verdict, "compiles to other code")
 
 

@@ -1,10 +1,18 @@
-"""The options of commands that a report tells its reader to run."""
+"""The commands that a report tells its reader to run."""
 
 import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
+from ..compare.outputs import outputs_hash
+from ..compare.verdict import Judgement
 from ..core.schema import BASE_CONFIG, Result
 from ..core.settings import Settings
-from ..core.text import without_password
+from ..core.text import code_block, without_password
+
+MAX_COMMANDS = 20
+ACCEPT_ADVICE = "If this is intended, run the following and commit what it writes."
 
 
 def selecting(result: Result) -> list[str]:
@@ -24,3 +32,27 @@ def locating(settings: Settings) -> list[str]:
         "--block-seconds": settings.block_seconds and f"{settings.block_seconds:g}",
     }
     return [word for option, value in given.items() if value for word in (option, value)]
+
+
+def accepting(series: str, at: str, results: Path | None) -> str:
+    """`results` is the --results of the command that reports."""
+    folder = ["--results", str(results)] if results else []
+    return shlex.join(["flopwatch", "triage", "accept", *folder, "--at", at[:12], "--", series])
+
+
+def accepting_outputs(judgements: Iterable[Judgement], results: Path | None) -> list[str]:
+    differing = [each for each in judgements if each.is_problem and each.outputs_differ]
+    return list(dict.fromkeys(accepting(each.result.case, outputs_hash(each), results) for each in differing))
+
+
+def outputs_remedies(judgements: Iterable[Judgement], results: Path | None) -> dict[str, list[str]]:
+    return {ACCEPT_ADVICE: commands} if (commands := accepting_outputs(judgements, results)) else {}
+
+
+def advised(remedies: Mapping[str, Sequence[str]]) -> str:
+    """As Markdown: commands, under the advice on when to run them."""
+    parts = []
+    for advice, commands in remedies.items():
+        parts += [advice, code_block("\n".join(commands[:MAX_COMMANDS]), "sh")]
+        parts += [f"The log has all {len(commands)} commands."] * (len(commands) > MAX_COMMANDS)
+    return "\n\n".join(parts)

@@ -43,6 +43,7 @@ def _gaps(judgements: Sequence[Judgement], unsupported: int) -> list[str]:
         f"checked in part ({counted(left_out, 'autotune configuration')} left out)": sum(
             bool(result.checked and result.unchecked_configs) for result in built
         ),
+        "with values not compared": sum(each.lacks_values for each in judgements),
         "not timed": sum(not result.timing for result in built),
     }
     return [f"{count} {what}" for what, count in counts.items() if count]

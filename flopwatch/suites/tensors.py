@@ -21,11 +21,15 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
     return [tensor for item in value for tensor in tensors_in(item)] if isinstance(value, list | tuple) else []
 
 
-def seeded_inputs(make: Callable[[Any], Any], device: torch.device, variant: int = 0) -> tuple[Any, ...]:
-    """A case's inputs, the same on every call with the same variant."""
+def seed_all(variant: int = 0) -> None:
     random.seed(SEED + variant)
     np.random.seed(SEED + variant)
     torch.manual_seed(SEED + variant)
+
+
+def seeded_inputs(make: Callable[[Any], Any], device: torch.device, variant: int = 0) -> tuple[Any, ...]:
+    """A case's inputs, the same on every call with the same variant."""
+    seed_all(variant)
     with PoisonEmpty():
         inputs = make(device)
     return tuple(inputs) if isinstance(inputs, list | tuple) else (inputs,)

@@ -1,7 +1,6 @@
 """One case, in each of its autotune configurations. docs/emulator.md says what is run, and why."""
 
 import math
-from functools import cached_property
 
 from ...build.artifact import Artifact
 from ...build.recipe import Recipe
@@ -17,7 +16,7 @@ from ..unwritten import BY_DESIGN, main_outputs, unwritten_fault
 from .budget import Budget
 from .contents import QUICK_BYTES, CaseInputs
 from .coverage import Coverage
-from .sample import Sample
+from .sample import Sample, small_twin
 from .survey import Survey
 from .values import ValueRun
 
@@ -77,7 +76,8 @@ class CaseCheck:
     def _configuration(self, picks: tuple[int, ...]) -> None:
         if self.budget.is_spent():
             raise TimeoutError
-        recipe, small = self.recipe.choose(picks), self._small_twin(picks)
+        recipe = self.recipe.choose(picks)
+        small = small_twin(self.artifact, recipe) if self.small else None
         if small and self.small:
             self._values(small, self.small, picks, self.coverage.small)
         try:
@@ -170,18 +170,5 @@ class CaseCheck:
                 raise Fault(f"{gap} {advice} {BY_DESIGN}")
             self.notes[f"{gap} It is taken for a workspace."] = None
 
-    def _small_twin(self, picks: tuple[int, ...]) -> Recipe | None:
-        """The small inputs' recipe that has the same machine code."""
-        return self._small_recipes.get(_machine_code(self.recipe.choose(picks)))
-
-    @cached_property
-    def _small_recipes(self) -> dict[frozenset[str], Recipe]:
-        recipe = self.artifact.small.recipe if self.small and self.artifact.small else None
-        return {_machine_code(each): each for each in map(recipe.choose, recipe.variants())} if recipe else {}
-
     def _share(self, share: float) -> float:
         return share * self.budget.seconds / len(self.variants)
-
-
-def _machine_code(recipe: Recipe) -> frozenset[str]:
-    return frozenset(launch.binary.machine_hash for launch in recipe.launches())

@@ -21,7 +21,7 @@ class Coverage:
     def __str__(self) -> str:
         what = ("values" if self.compares_values else "faults") + " and races" * self.check_races
         parts = [
-            f"{what} of {_share(runs)}{size}"
+            f"{what} of {workgroups_of(runs)}{size}"
             for runs, size in ((self.small, ", on the small inputs"), (self.real, " at the real size"))
             if runs
         ]
@@ -30,14 +30,14 @@ class Coverage:
                 each.skipped_trips for each in self.surveys
             )
             obstacle = next((f" ({each.obstacle})" for each in self.surveys if each.obstacle), "")
-            parts.append(f"addresses of {_share(self.surveys)} at the real size{obstacle}{skipped}")
+            parts.append(f"addresses of {workgroups_of(self.surveys)} at the real size{obstacle}{skipped}")
         if self.configs > 1:
             parts.append(f"{_fraction(self.configs_checked, self.configs)} autotune configurations")
         parts += [NO_VALUES] * bool(parts and not self.compares_values)
         return "; ".join(parts + ["races were not checked, as the case asks"] * (not self.check_races))
 
 
-def _share(runs: list[ValueRun] | list[Survey]) -> str:
+def workgroups_of(runs: list[ValueRun] | list[Survey]) -> str:
     return f"{_fraction(sum(run.done for run in runs), sum(run.total for run in runs))} workgroups"
 
 

@@ -3,19 +3,25 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 
+from ...build.artifact import Artifact
 from ...build.recipe import Recipe
 from ...suites.tensors import tensors_in
 from ..emulator.footprint import Footprint
 from ..unwritten import POISONS, following_poison, may_hold_poison
+from .budget import Budget
 from .contents import CaseInputs
 from .survey import Survey
 from .values import ValueRun, elements_of
 
 
 class Sample:
-    """Runs the recipe: whole, unless the survey shows that this would cost more than `allowance` seconds."""
+    """Runs the recipe: whole, unless the survey shows that this would cost more than `allowance` seconds.
+
+    `like` is a sample whose workgroups to run instead.
+    """
 
     def __init__(
         self,
@@ -24,11 +30,15 @@ class Sample:
         check_races: bool,
         survey: Survey | None = None,
         allowance: float = math.inf,
+        like: "Sample | None" = None,
     ) -> None:
         self.recipe, self.made = recipe, made
         fits = survey is None or survey.whole_seconds <= allowance
-        self.run = ValueRun(
-            made.budget, check_races, math.inf if fits else allowance, survey.overlapping if survey else ()
+        suspects = survey.overlapping if survey else ()
+        self.run = (
+            like.repeated(made.budget)
+            if like
+            else ValueRun(made.budget, check_races, math.inf if fits else allowance, suspects)
         )
         self.inputs, self.outputs = self.run.run(recipe, made.fresh)
         self._writes: Mapping[int, Footprint] | None = (
@@ -56,23 +66,29 @@ class Sample:
         masks = list(map(self.settled, self.outputs))
         if not any(map(may_hold_poison, self.outputs, masks)):
             return [torch.zeros_like(mask) for mask in masks]
-        again = self.repeated(POISONS[1])
+        again = self.repeated(self.made.budget)
+        again.poison = POISONS[1]
         _, others = again.run(self.recipe, self.made.fresh)
         if again.ran_out_of_time:
             raise TimeoutError
         return [following_poison(*pair) & mask for *pair, mask in zip(self.outputs, others, masks, strict=True)]
 
-    def repeated(self, poison: int = POISONS[0]) -> ValueRun:
+    def repeated(self, budget: Budget) -> ValueRun:
         """Another run of the same workgroups."""
-        again = ValueRun(self.made.budget, False, self.allowance_of_twin, self.workgroups)
-        again.poison = poison
-        return again
+        if self.is_whole:
+            return ValueRun(budget, check_races=False)
+        return ValueRun(budget, False, allowance=0, suspects=np.concatenate(self.run.finished).tolist())
 
-    @property
-    def allowance_of_twin(self) -> float:
-        return math.inf if self.is_whole else 0
 
-    @property
-    def workgroups(self) -> list[int]:
-        """Those of the last launch that were run, unless all were."""
-        return [] if self.is_whole else [int(each) for batch in self.run.finished for each in batch]
+def small_twin(artifact: Artifact, recipe: Recipe) -> Recipe | None:
+    """The small inputs' recipe that has the same machine code."""
+    small, code = artifact.small and artifact.small.recipe, _machine_code(recipe)
+    return (
+        next((each for each in map(small.choose, small.variants()) if _machine_code(each) == code), None)
+        if small
+        else None
+    )
+
+
+def _machine_code(recipe: Recipe) -> set[str]:
+    return {launch.binary.machine_hash for launch in recipe.launches()}

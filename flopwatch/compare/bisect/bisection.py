@@ -10,6 +10,7 @@ from ...core.errors import Exit
 from ...measure.goal import ForVerdict
 from ...pipeline import Pipeline
 from ...pipeline.project import Project
+from ...store.triage import Triage
 from ...suites.selection import Selection
 from ..pairs import compare, paired
 from ..verdict import Judgement, Verdict, worst_first
@@ -35,6 +36,8 @@ class Culprit:
     @property
     def tuned(self) -> str | None:
         """The autotune configuration that is wrong or fails."""
+        if self.builds and self.judgement.agreement and (problem := self.builds[1].artifact.problem):
+            return problem.recipe.label(self.judgement.agreement.picks)
         crash = self.builds and self.builds[1].artifact.crash
         return crash.tuned if crash else self.judgement.result.tuned
 
@@ -61,7 +64,7 @@ class Bisection:
         if self.culprits:
             return Exit.PROBLEM
         settled = (Verdict.IDENTICAL, Verdict.UNCHANGED, Verdict.FASTER)
-        return Exit.FINE if all(judgement.verdict in settled for judgement in self.ends) else Exit.INCONCLUSIVE
+        return Exit.FINE if all(each.verdict in settled or each.excuse for each in self.ends) else Exit.INCONCLUSIVE
 
 
 def bisect(
@@ -72,10 +75,11 @@ def bisect(
     goal: ForVerdict,
     inside: Callable[[str], list[str]] = lambda commit: [],
     scope: object = None,
+    triage: Triage | None = None,
 ) -> Bisection:
     """`inside` gives the commits that a merge brought in. `scope` is whatever else a journal depends on."""
     pairs = paired(builds(line.specs[0], selection), builds(line.specs[-1], selection))
-    judgements = worst_first(compare(pipeline, pairs, goal))
+    judgements = worst_first(compare(pipeline, pairs, goal, triage=triage))
     if not (regressed := [judgement for judgement in judgements if _is_regression(judgement)]):
         return Bisection(line, judgements, timed=2 * any(judgement.change is not None for judgement in judgements))
     by_series = {new.series: (old, new) for old, new in pairs if old and new}
@@ -97,8 +101,9 @@ def bisect(
         if tester.symptom not in FAULTS:
             return found
         sides = tester.built(boundary.last_good), tester.built(boundary.suspects[-1])
-        stage = parting_stage(*sides, found.judgement.result.tuned)
-        return replace(found, judgement=replace(found.judgement, stage=stage), builds=sides)
+        found = replace(found, builds=sides)
+        tuned = found.tuned if tester.holds_outputs else found.judgement.result.tuned
+        return replace(found, judgement=replace(found.judgement, stage=parting_stage(*sides, tuned)))
 
     culprits = list(map(culprit, search(line.specs)))
     tester.finish()
@@ -126,14 +131,22 @@ def bisect_tritons(
     def inside(commit: str) -> list[str]:
         return merged_branch(provider, commit) if line.is_commits else []
 
-    return bisect(pipeline, selection, line, builds, goal, inside, provider.build_command)
+    return bisect(pipeline, selection, line, builds, goal, inside, provider.build_command, Triage(project.store.path))
 
 
 def bisect_bundle(
-    pipeline: Pipeline, bundle: Path, selection: Selection, good: str, bad: str, goal: ForVerdict
+    pipeline: Pipeline,
+    bundle: Path,
+    selection: Selection,
+    good: str,
+    bad: str,
+    goal: ForVerdict,
+    triage: Triage | None = None,
 ) -> Bisection:
     """Over the Tritons that a bundle holds."""
     everything = replace(selection, shard=None)
     first, last = (load_bundle(bundle, everything, [spec])[0].triton for spec in (good, bad))
     line = line_in_bundle([build.triton for build in load_bundle(bundle, everything)], first, last)
-    return bisect(pipeline, selection, line, lambda spec, chosen: load_bundle(bundle, chosen, [spec]), goal)
+    return bisect(
+        pipeline, selection, line, lambda spec, chosen: load_bundle(bundle, chosen, [spec]), goal, triage=triage
+    )

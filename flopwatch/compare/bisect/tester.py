@@ -8,6 +8,7 @@ import msgspec
 
 from ...build.builds import Build
 from ...core import cache
+from ...core.agreement import Agreement
 from ...core.errors import log
 from ...core.files import digest_of
 from ...core.schema import UNSOUND_MARKS, Figure, TritonInfo
@@ -20,6 +21,7 @@ from ...store.side import Side
 from ...tritons import Unbuildable
 from ..causes import differences
 from ..explanation import explained
+from ..outputs import Rivals, agreements_of, with_agreement
 from ..rules import Rules
 from ..verdict import Judgement, Verdict
 from .lines import Line
@@ -42,11 +44,17 @@ class Probe(msgspec.Struct, frozen=True):
     figure: Figure | None = None
     paired_change: float | None = 0.0
     sustained_change: float | None = 0.0
+    # Of its outputs with the good end's.
+    agreement: Agreement | None = None
+
+    @property
+    def outputs_differ(self) -> bool:
+        return bool(self.agreement and self.agreement.difference)
 
     @classmethod
     def timed(cls, triton: TritonInfo, judgement: Judgement) -> "Probe":
         both = judgement.paired_change, judgement.sustained_change
-        return cls(triton, judgement.new, judgement.change, None, judgement.figure, *both)
+        return cls(triton, judgement.new, judgement.change, None, judgement.figure, *both, judgement.agreement)
 
 
 @dataclass
@@ -61,6 +69,7 @@ class Tester:
 
     def begin(self, line: Line, ends: Judgement, scope: object) -> None:
         self.symptom, self.rules = ends.verdict, Rules(self.goal.floor, figure=self.goal.figure)
+        self.holds_outputs, self._good_side = ends.outputs_differ, ends.old
         hashes = [(build.code_hash, build.check_hash, build.triton.id) for build in (self.good, self.bad)]
         self._journal = digest_of(
             line.specs, self.bad.series, hashes, self.symptom, self.goal, self.pipeline.machine, scope
@@ -92,7 +101,7 @@ class Tester:
         if spec not in self.probes:
             probe = self.probes[spec] = self._probe(spec)
             cache.remember(JOURNAL_SECTION, self._journal, self.probes)
-            status = probe.side.result.status if probe.side else ""
+            status = "other outputs" if probe.outputs_differ else probe.side.result.status if probe.side else ""
             log.info(
                 "%s: %s", short(spec), f"skipped. {probe.skipped}" if probe.skipped else percent(probe.change) or status
             )
@@ -108,6 +117,8 @@ class Tester:
             differs = old.side.result.code_hash != new.side.result.code_hash
             weights = (1 if difference.costly else 0.01 for difference in differences(old.side, new.side))
             return sum(weights) + 0.001 * differs
+        if self.holds_outputs:
+            return new.outputs_differ - old.outputs_differ
         return (new.side.result.status == self.symptom) - (old.side.result.status == self.symptom)
 
     def judge(self, boundary: Boundary) -> Judgement:
@@ -118,6 +129,9 @@ class Tester:
         ]
         judgement = self.rules.judge(*untimed)
         assert judgement is not None
+        if self.holds_outputs:
+            notes = ("The old side whose outputs it was held against is the good end.",)
+            return with_agreement(replace(judgement, notes=notes), new.agreement)
         if self.symptom is not Verdict.SLOWER:
             return judgement
         slower = replace(
@@ -148,7 +162,18 @@ class Tester:
             (side,) = self.pipeline.describe([build]).sides
         else:
             (side,) = self.pipeline.evaluate([build], self.goal).sides
+        if self.holds_outputs:
+            return self._held(build, side)
         return Probe(build.triton, side, skipped=self._why_useless(side))
+
+    def _held(self, build: Build, side: Side) -> Probe:
+        assert self._good_side is not None
+        (agreement,) = agreements_of(self.pipeline, [Rivals(self.good, build, self._good_side.result, side.result)])
+        if agreement is None:
+            return Probe(build.triton, side, skipped=f"The case is {side.result.status} there. {side.result.reason}")
+        tells = agreement.difference or not agreement.obstacle
+        skipped = None if tells else f"Its outputs could not be compared: {agreement.obstacle}."
+        return Probe(build.triton, side, skipped=skipped, agreement=agreement)
 
     def _why_useless(self, side: Side) -> str | None:
         result = side.result

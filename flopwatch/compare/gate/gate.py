@@ -50,7 +50,7 @@ def gate(
 ) -> Gate:
     """`specs` replaces the pins of both sides."""
     repo = repository_of(selection.suite)
-    commit, obstacles = merge_base(repo, base), []
+    commit, obstacles, triage = merge_base(repo, base), [], Triage(project.store.path)
     with exported(repo, commit) as tree:
         root, settings = Path(tree.root), project.settings
         try:
@@ -74,12 +74,11 @@ def gate(
         _refuse_if_mixed(tree)
         pairs = paired(old, new)
         is_untouched = old_triton.info.id == new_triton.info.id and is_as_at(repo, commit)
-        judgements = compare(pipeline, pairs, goal, is_untouched)
+        judgements = compare(pipeline, pairs, goal, is_untouched, triage)
         _refuse_if_mixed(tree)
         tracked = listed_files(repo, "--recurse-submodules")
         obstacles += failed_imports(old, commit)
         obstacles += [*installed_copies(tree, tracked, new), *shared_triton(tree, tracked, old_triton, new_triton)]
-    triage = Triage(project.store.path)
     judgements = [obstructed(for_the_gate(each, triage, require_gpu), obstacles, triage) for each in judgements]
     return Gate(
         base,

@@ -13,6 +13,7 @@ from typing import Any
 from ...build.artifact import CaseInfo
 from ...build.builds import Build, Order
 from ...check.outcome import Check
+from ...core.agreement import Agreement
 from ...core.errors import UserError
 from ...core.schema import Machine
 from ...core.settings import Settings
@@ -97,11 +98,13 @@ class DaskExecutor:
         return self._call(tasks.check, build, tasks.blobs_of([build]))
 
     def time(self, builds: list[Build], goal: Goal, last_runs: list[LastRun | None]) -> list[SampledResult]:
-        # Cards of one model differ, so a case keeps to its own while that one lives.
-        workers = self._gpus[0]
-        worker = workers[zlib.crc32(builds[0].case.name.encode()) % len(workers)]
         blobs = tasks.blobs_of(builds, [each.result.artifact for each in last_runs if each and each.result.artifact])
-        return self._call(tasks.time, self.machine, builds, goal, last_runs, blobs, worker=worker)
+        return self._call(tasks.time, self.machine, builds, goal, last_runs, blobs, worker=self._worker_of(builds[0]))
+
+    def hold(self, old: Build, new: Build) -> Agreement:
+        on_gpu = self.present is not None and self.present.name == new.target
+        worker = self._worker_of(new) if on_gpu else None
+        return self._call(tasks.hold, old, new, on_gpu, tasks.blobs_of([old, new]), worker=worker)
 
     def map(self, function: Callable[[Job], Answer], jobs: Sequence[Job], on_gpu: bool) -> list[Answer]:
         # The pool starts no workers: its threads only wait for tasks.
@@ -109,6 +112,11 @@ class DaskExecutor:
 
     def close(self) -> None:
         self.client.close()
+
+    def _worker_of(self, build: Build) -> str:
+        """Cards of one model differ, so a case keeps to its own while that one lives."""
+        workers = self._gpus[0]
+        return workers[zlib.crc32(build.case.name.encode()) % len(workers)]
 
     def _on_progress(self, event: tuple[float, tuple[str, str]]) -> None:
         _, (name, doing) = event

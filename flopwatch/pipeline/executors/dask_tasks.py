@@ -13,6 +13,7 @@ from ...build.builds import Build, Order
 from ...build.cache import load_artifact, save_artifact
 from ...check.outcome import Check
 from ...core import cache
+from ...core.agreement import Agreement
 from ...core.errors import UserError
 from ...core.schema import Machine
 from ...core.workers.reports import listening, noting_tracebacks
@@ -89,6 +90,13 @@ def time(
         raise UserError(f"The GPU worker of {machine.name} is gone. Start it, and run the command again to go on.")
     keep(blobs)
     return _here(setup).time([replace(made, suite=_suite_here(setup, made.suite)) for made in builds], goal, last_runs)
+
+
+def hold(setup: Setup, old: Build, new: Build, on_gpu: bool, blobs: Blobs) -> Agreement:
+    keep(blobs)
+    # A task that has not been granted the worker's GPU must not open it.
+    method = _here(setup).hold if on_gpu else _here(setup).hold_without_gpu
+    return method(*(replace(made, suite=_suite_here(setup, made.suite)) for made in (old, new)))
 
 
 def blobs_of(builds: Iterable[Build], others: Iterable[str] = ()) -> Blobs:

@@ -9,6 +9,7 @@ from typing import Protocol
 from ...build.artifact import CaseInfo
 from ...build.builds import Build, Order
 from ...check.outcome import Check
+from ...core.agreement import Agreement
 from ...core.schema import Machine
 from ...core.workers.pool import Answer, Job
 from ...measure.goal import Goal
@@ -53,6 +54,9 @@ class Executor(Protocol):
 
     def time(self, builds: list[Build], goal: Goal, last_runs: list[LastRun | None]) -> list[SampledResult]:
         """Checks and times the builds of one case together."""
+
+    def hold(self, old: Build, new: Build) -> Agreement:
+        """Holds the new build's outputs against the old one's, on their GPU if it is present."""
 
     def map(self, function: Callable[[Job], Answer], jobs: Sequence[Job], on_gpu: bool) -> list[Answer]:
         """Calls a function that uses the methods above, for as many jobs at once as there is room for."""

@@ -8,7 +8,9 @@ from ...build.artifact import CaseInfo
 from ...build.builder import Builder
 from ...build.builds import Build, Order
 from ...check.outcome import Check
+from ...check.pair_without_gpu import hold_without_gpu
 from ...check.without_gpu import check_without_gpu
+from ...core.agreement import Agreement
 from ...core.schema import Machine
 from ...core.workers import Pool
 from ...core.workers.pool import Answer, Job
@@ -16,6 +18,7 @@ from ...measure.client import GpuClient
 from ...measure.goal import Goal
 from ...targets.target import Target
 from ...tritons.installation import Triton
+from ..held import hold_on_gpu
 from ..machine import describe_machine
 from ..results import SampledResult
 from ..timed import time_case
@@ -48,6 +51,14 @@ class LocalExecutor:
 
     def time(self, builds: list[Build], goal: Goal, last_runs: list[LastRun | None]) -> list[SampledResult]:
         return time_case(self.gpu, builds, goal, last_runs)
+
+    def hold(self, old: Build, new: Build) -> Agreement:
+        if self.present and self.present.name == new.target:
+            return hold_on_gpu(self.gpu, old, new)
+        return self.hold_without_gpu(old, new)
+
+    def hold_without_gpu(self, old: Build, new: Build) -> Agreement:
+        return hold_without_gpu(self.pool, old, new, self.limits.check_seconds, self.limits.timeout)
 
     def map(self, function: Callable[[Job], Answer], jobs: Sequence[Job], on_gpu: bool) -> list[Answer]:
         return [function(job) for job in jobs] if on_gpu else self.pool.map(function, jobs)

@@ -75,7 +75,7 @@ class _Author:
         inputs, outputs = self._inputs(), []
 
         def launch(*inputs: Any) -> list[torch.Tensor]:
-            outputs.extend(tensors_in(self.case.launch(*inputs)))
+            outputs.extend(tensors_in(self.case.launch(*inputs)) or tensors_in(inputs))
             # As bytes, an unwritten boolean is neither true nor false.
             return [t.view(torch.uint8) if t.dtype == torch.bool and not self.case.check else t for t in outputs]
 
@@ -86,11 +86,14 @@ class _Author:
         # Whole libraries would follow from here, and the tape says the same in fewer words.
         self.gathering.only_under = import_root(self.request.suite)
         self._define_inputs()
-        self._define("reference", self.case.reference, lambda: self._taped("reference", self._inputs()))
+        if self.case.reference is not None:
+            self._define("reference", self.case.reference, lambda: self._taped("reference", self._inputs()))
+        elif self.case.check is not None:
+            self.names.definitions.append(templates.NO_REFERENCE)
         main = self._define_check(tensors_in(inputs), outputs)
         helpers = [templates.UNWRITTEN] * ("unwritten(" in self.names.text())
         parts = [templates.DEVICE, self.names.text(), *helpers, templates.TENSORS, main]
-        return self._whole(templates.RUNNING, parts)
+        return self._whole(templates.RUNNING if self.case.compares_values else templates.RUNNING_ALONE, parts)
 
     def _inputs(self) -> tuple[Any, ...]:
         return meta_inputs(self.case, self.case.inputs, Watch(self.request.suite)).values
@@ -152,11 +155,13 @@ class _Author:
         movable = any(map(torch.is_floating_point, inputs)) and all(
             tensor.element_size() > 1 or tensor.dtype == torch.bool for tensor in inputs
         )
-        by_size = self.case.tolerance is not None or not movable
+        by_size = self.case.tolerance is not None or not movable or self.case.reference is None
         self.names.definitions += [
             templates.SCALES_BY_SIZE if by_size else templates.SCALES_BY_SENSITIVITY,
             templates.CHECK.format(tolerances=tolerances(self.case, inputs, outputs, self.request.rounding)),
         ]
+        if self.case.reference is None:
+            return templates.MAIN_ALONE.format(written=templates.WRITTEN * (not self.request.outputs_differ))
         return templates.MAIN.format(before="\n    sizes = scales(expected)", last="sizes")
 
     def _whole(self, docstring: str, parts: list[str]) -> str:

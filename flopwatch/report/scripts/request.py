@@ -21,6 +21,8 @@ class Request(NamedTuple):
     # For the script's heading: a verb for what its kernels do, and lines of comment.
     symptom: str
     remarks: list[str]
+    # From the old side's, which is all that is known to be amiss.
+    outputs_differ: bool = False
 
 
 class Draft(NamedTuple):

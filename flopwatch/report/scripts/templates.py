@@ -16,6 +16,15 @@ RUNNING = '''"""These kernels {symptom} on {target}. Run it with Python on such 
 It exits with 0 if their output agrees with the reference.
 """'''
 
+RUNNING_ALONE = '''"""These kernels {symptom} on {target}. Run it on such a GPU, first under the good Triton.
+
+They have no reference, so the first run saves its outputs beside this file. It exits with 0 if they agree with those.
+"""'''
+
+NO_REFERENCE = """\
+def reference(*inputs):
+    return []"""
+
 WITHOUT_GPU = """\
 if __name__ == "__main__":
     # All that Triton asks of a driver before it compiles.
@@ -91,3 +100,22 @@ def main():
 
 if __name__ == "__main__":
     main()"""
+
+MAIN_ALONE = """\
+def main():
+    saved = os.path.splitext(__file__)[0] + ".pt"
+    for _ in range(10 if DEVICE.type == "cuda" else 1):  # A race may not show every time.
+        outputs = [output.detach() for output in tensors(launch(*seeded_inputs()))]{written}
+        if not os.path.exists(saved):
+            torch.save(outputs, saved)
+        expected = torch.load(saved)
+        check(outputs, expected, scales(expected))
+    print("With Triton", triton.__version__, "the outputs are those in", saved)
+
+
+if __name__ == "__main__":
+    main()"""
+
+WRITTEN = """
+        assert not outputs[0].isnan().any(), "The output holds NaN, as unwritten elements do."
+""".rstrip()

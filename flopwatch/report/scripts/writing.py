@@ -38,6 +38,8 @@ class Subject(NamedTuple):
     # The Triton that built it, if that is at hand, and one under which the case is fine.
     triton: Triton | None
     good: Triton | None
+    # Nothing is known to be wrong but that its outputs are not the old side's.
+    outputs_differ: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ def _obstacle(subject: Subject) -> str | None:
         return "its launcher cannot be recorded, so what it launches is not known"
     if build.artifact.status != "ok" and build.artifact.crash is None:
         return "it fails in its own Python code, and not in a kernel or the compiler"
+    if build.case.compares_values and build.artifact.problem and build.artifact.problem.recipe.in_place:
+        return "its launcher works in place, so a script cannot tell which inputs are its outputs. Let it return them"
     if build.config.plugins:
         return f"the configuration {build.config.name} needs plugins"
     if subject.triton is None:
@@ -114,6 +118,7 @@ def _request(subject: Subject) -> Request:
     picks = build.artifact.picks(result.tuned) or [0] * len(steps)
     found = [f"flopwatch found this in {label(result)}, with Triton {short(build.triton.name)}:", result.reason or ""]
     lines = printable("\n".join(found)).splitlines()
+    symptom = "give a wrong result" if result.status == "wrong" else "fault or hang"
     return Request(
         build.suite,
         result.case,
@@ -122,8 +127,9 @@ def _request(subject: Subject) -> Request:
         build.artifact.crash,
         tuple(step.choices[pick].label for step, pick in zip(steps, picks, strict=True)),
         result.rounding,
-        "give a wrong result" if result.status == "wrong" else "fault or hang",
+        "give other outputs" if subject.outputs_differ else symptom,
         [part for line in lines for part in textwrap.wrap(line, 118)],
+        subject.outputs_differ,
     )
 
 

@@ -1,3 +1,4 @@
+import shlex
 from types import SimpleNamespace
 
 import pytest
@@ -107,3 +108,21 @@ def test_the_line_runs_through_the_fork_of_a_release_branch_and_into_a_merge(tmp
     assert line_between(Provider(), "3.5.1", "v3.8").specs == ["3.5.1", "3.6.0", "3.7.1", "3.8.0"]
     with pytest.raises(UserError, match="comes before"):
         line_between(provider, merge, fork)
+
+
+def test_without_a_reference_it_finds_the_first_other_outputs_until_they_are_accepted(
+    cpu, plant, flopwatch, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    repo = plant(4, {1: {"num_warps": 8}, 2: planted.WRONG})
+    (tmp_path / "suite.py").write_text(planted.SUITE.replace("lambda a, b: a.float() @ b.float().T, ", ""))
+    done = repo.bisect(cpu)
+    assert done.first_bad == [repo.commits[2]]
+    assert "gives other outputs since" in report.as_markdown(done)
+
+    compared = flopwatch("compare", *repo.commits[::3], *repo.options, "--scripts", "scripts", cwd=tmp_path)
+    (command,) = (line for line in compared.err.splitlines() if line.strip().startswith("flopwatch triage"))
+    assert (compared.status, len(list(tmp_path.glob("scripts/*.py")))) == (1, 1)
+    assert flopwatch(*shlex.split(command)[1:], cwd=tmp_path).status == 0
+    assert flopwatch("compare", *repo.commits[::3], *repo.options, cwd=tmp_path).status == 0
+    assert repo.bisect(cpu).status == 0
