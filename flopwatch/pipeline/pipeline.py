@@ -126,7 +126,9 @@ class Pipeline(AbstractContextManager["Pipeline"]):
     def hold(self, pairs: Sequence[tuple[Build, Build]]) -> list[Agreement]:
         """Holds the outputs of each pair's second build against its first's."""
         on_gpu = any(self.present and new.target == self.present.name for _, new in pairs)
-        return self._each("Comparing outputs", lambda pair: self.executor.hold(*pair), pairs, on_gpu)
+        return self._each(
+            "Comparing outputs", lambda pair: self.executor.hold(*pair), pairs, lambda pair: pair[1].case.name, on_gpu
+        )
 
     def record(
         self,
