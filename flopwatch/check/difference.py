@@ -12,7 +12,10 @@ from .spread import SPREADS, wide_type
 from .tolerance import ELEMENT_FACTOR
 
 # The differences together may be this many times the strays: in norm, and in their common factor.
-NORMS, SLOPES = 3, 4
+NORMS, SLOPES = 1.25, 4
+# A nudge is several roundings. But whole numbers, and values that stray by this share of themselves, may stray no
+# further for a larger nudge, and so are allowed more.
+SWAMPED, SWAMPED_NORMS = 0.1, 4
 # Whole numbers may differ only where they stray. A few runs miss a tie, but not this share of them.
 MOST_STEADY = 0.25
 # Where so many elements differ, a norm this far beyond its limit will not be explained by more runs.
@@ -85,7 +88,9 @@ class Difference:
         return _norm((self._error.abs() - self._least).clamp(min=0))
 
     def _norm_limit(self) -> float:
-        return self.tolerance * _norm(self._values) + NORMS * _norm(self._strays)
+        size, strays = _norm(self._values), _norm(self._strays)
+        factor = SWAMPED_NORMS if self._is_whole or strays > SWAMPED * size else NORMS
+        return math.hypot(self.tolerance * size, factor * strays)
 
     def _slope(self, errors: torch.Tensor) -> float:
         beyond_underflow = errors.nan_to_num(0, 0, 0).masked_fill(errors.abs() <= self._least, 0)

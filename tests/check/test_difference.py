@@ -98,3 +98,28 @@ def test_a_launcher_that_works_in_place_is_held_by_its_inputs():
     assert difference(scaling(2), scaling(3), normal(8), normal(8)).startswith("Input 1 differs")
     with pytest.raises(Incomparable, match="changes no input"):
         difference(scaling(1), scaling(1), normal(8), normal(8))
+
+
+def norm_gradient(x, w, dy, wide=True, centres=True):
+    x, w, dy = (each.float() if wide else each for each in (x, w, dy))
+    rstd = x.var(1, keepdim=True).rsqrt()
+    unit, scaled = (x - x.mean(1, keepdim=True)) * rstd, w * dy
+    return (scaled - unit * (unit * scaled).mean(1, keepdim=True) - centres * scaled.mean(1, keepdim=True)) * rstd
+
+
+def attention(q, k, v, wide=True):
+    q, k, v = (each.float() if wide else each for each in (q, k, v))
+    return (q @ k.T / 3).softmax(1) @ v
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_every_operator_may_round_to_the_inputs_type_but_a_small_term_may_not_go(dtype, seed):
+    def version(function, **options):
+        return lambda *inputs: function(*inputs, **options).to(dtype)
+
+    x, w, dy = (normal(rows, 512, dtype=dtype, seed=3 * seed + n) for n, rows in enumerate((64, 1, 64)))
+    assert difference(version(norm_gradient), version(norm_gradient, wide=False), x, w, dy) is None
+    assert difference(version(norm_gradient), version(norm_gradient, centres=False), x, w, dy)
+    qkv = [normal(128, 64, dtype=dtype, seed=3 * seed + n) for n in range(3)]
+    assert difference(version(attention), version(attention, wide=False), *qkv) is None

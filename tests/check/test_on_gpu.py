@@ -6,7 +6,7 @@ import torch
 
 from flopwatch import Case
 from flopwatch.build.artifact import Artifact, Problem
-from flopwatch.build.recipe import Choice, Recipe, Tuned
+from flopwatch.build.recipe import Choice, Recipe, Tuned, View
 from flopwatch.check import on_gpu
 from flopwatch.check.expectation import Expectation
 from flopwatch.check.on_gpu import GpuCheck, Ran
@@ -44,3 +44,20 @@ def test_a_result_that_is_wrong_only_now_and_then_is_found(monkeypatch):
     check = checker(lambda _: X + (next(runs) == 5))
     assert not check.check((0, 0))
     assert "right until run 5" in check.outcome().reason
+
+
+def test_without_a_reference_a_race_shows_as_outputs_that_vary(monkeypatch):
+    monkeypatch.setattr(on_gpu, "REPEAT_SECONDS", 60)
+
+    def reason(**fields):
+        runs, artifact = (
+            count(1),
+            Artifact("ok", problem=Problem(Recipe((), (), (View(0, "float32", (8,), (1,)),)), "")),
+        )
+        expectation = Expectation(Case("any", print, print, **fields), lambda: [X.clone()])
+        check = GpuCheck(expectation, artifact, lambda *_: Ran([X + (next(runs) == 5)], [X]))
+        check.check_variants()
+        return check.outcome().reason
+
+    assert reason().startswith("Run 5 gave other outputs")
+    assert reason(check_races=False).startswith("Its values were not compared")

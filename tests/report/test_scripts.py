@@ -171,3 +171,13 @@ def test_a_report_to_a_pipe_names_scripts_in_the_folder_given(flopwatch, tmp_pat
     done = flopwatch("compare", "installed", "installed", *options)
     assert done.status == 1 and "`reproduce_front_on_gfx950.py` reproduces it" in done.out
     assert [path.name for path in tmp_path.iterdir()] == ["reproduce_front_on_gfx950.py"]
+
+
+def test_without_a_reference_a_script_holds_later_runs_to_its_first(scripts_of):
+    right, refused, short = (each.path for each in scripts_of("unreferenced.py", "right", "refused", "short").values())
+    other = right.with_name("other.py")
+    other.write_text(right.read_text().replace("2 * tl.load", "2.04 * tl.load"))
+    other.with_suffix(".pt").symlink_to(right.with_suffix(".pt"))
+    ran = run_alone([right, right, other, short, refused], {"TRITON_INTERPRET": "1"})
+    assert [status for status, _ in ran] == [0, 0, 1, 1, 1]
+    assert all("AssertionError" in output for _, output in ran[2:])

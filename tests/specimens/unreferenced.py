@@ -25,10 +25,6 @@ def doubled(x, n=N, size=N):
     return out
 
 
-def into(x, out):
-    double[(triton.cdiv(N, 256),)](x, out, N, BLOCK=256)
-
-
 def is_doubled(outputs, expected, inputs):
     assert expected == [] and torch.equal(outputs[0][:N], 2 * inputs[0])
 

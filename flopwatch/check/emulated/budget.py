@@ -20,6 +20,15 @@ class Budget:
         return self.left < 0
 
     @contextmanager
+    def keeping(self, seconds: float) -> Iterator[None]:
+        """Holds so much back for later."""
+        self._end -= seconds
+        try:
+            yield
+        finally:
+            self._end += seconds
+
+    @contextmanager
     def paused(self) -> Iterator[None]:
         """For the case's own code: its inputs and its reference."""
         left = self.left

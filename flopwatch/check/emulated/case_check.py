@@ -1,9 +1,10 @@
 """One case, in each of its autotune configurations. docs/emulator.md says what is run, and why."""
 
 import math
+from contextlib import suppress
 
 from ...build.artifact import Artifact
-from ...build.recipe import Recipe
+from ...build.recipe import Launch, Recipe
 from ...build.recorder.absent_gpu import Relocate
 from ...case import Case
 from ...core.files import GIB
@@ -25,6 +26,7 @@ SURVEY_SHARE, VALUES_SHARE, LUXURY_SHARE = 1 / 4, 1 / 2, 1 / 12
 # Up to these, a doubt about the real size is settled by the reference at that size.
 AFFORDABLE_BYTES, AFFORDABLE_FLOPS = GIB, 3e11
 CUT_SHORT = "The emulator ran out of time, so it compared only a part. Raise --check-seconds."
+NO_RACES = "There was no time to look for all races. Give the case small_inputs, or raise --check-seconds."
 
 
 class CaseCheck:
@@ -87,12 +89,25 @@ class CaseCheck:
         self.coverage.surveys.append(survey)
         self._require_written(recipe, survey, small)
         if small is None or self._needs_real_values(survey, small):
-            run = self._values(recipe, self.real, picks, self.coverage.real, survey)
-            if run.done == run.total:
+            run = self._real_values(recipe, picks, survey)
+            if run and run.done == run.total:
                 self.coverage.surveys.pop()
                 return
         if survey.obstacle:
             self.notes[f"Not every address of the real launch was checked: {survey.obstacle}."] = None
+
+    def _real_values(self, recipe: Recipe, picks: tuple[int, ...], survey: Survey) -> ValueRun | None:
+        """Where no values are compared, the run is only for races, and a survey is a check without it."""
+        if self.case.compares_values or not survey.done:
+            return self._values(recipe, self.real, picks, self.coverage.real, survey)
+        # Only a last launch can be sampled.
+        is_long = not isinstance(recipe.steps[-1], Launch) and survey.whole_seconds > self._share(VALUES_SHARE)
+        with suppress(TimeoutError), self.budget.keeping((1 - VALUES_SHARE) * self.budget.seconds):
+            if not (is_long or self.budget.is_spent() or survey.tensor_bytes > AFFORDABLE_BYTES):
+                return self._values(recipe, self.real, picks, self.coverage.real, survey)
+        if self.case.check_races and not self.coverage.small:
+            self.notes[NO_RACES] = None
+        return None
 
     def _needs_real_values(self, survey: Survey, small: Recipe) -> bool:
         """If they are cheap, or if the real launch does something doubtful that the small one does not."""
