@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
@@ -12,7 +11,7 @@ from ..core.files import digest_of
 from ..core.places import has_place
 from ..core.schema import Signals, Status
 from .crash import Crash
-from .recipe import Binary, Launch, Recipe
+from .recipe import Launch, Recipe, essence
 
 
 class CaseInfo(msgspec.Struct, frozen=True):
@@ -66,7 +65,7 @@ class Problem(msgspec.Struct, frozen=True):
     @property
     def code_hash(self) -> str:
         """Machine code and recipe. Paths, debug information and the wording of labels stay out."""
-        return digest_of(_essence(self.recipe.inputs), _essence(self.recipe.steps), _essence(self.recipe.outputs))
+        return digest_of(essence(self.recipe.inputs), essence(self.recipe.steps), essence(self.recipe.outputs))
 
 
 class Artifact(msgspec.Struct, frozen=True):
@@ -110,7 +109,7 @@ class Artifact(msgspec.Struct, frozen=True):
 
     def blobs(self) -> Iterator[str]:
         for problem in filter(None, (self.problem, self.small)):
-            for launch in problem.recipe.launches():
+            for launch in problem.recipe.whole().launches():
                 yield from (launch.binary.image, launch.binary.assembly)
         yield from (code.loop for code in self.code.values() if code.loop)
 
@@ -118,11 +117,3 @@ class Artifact(msgspec.Struct, frozen=True):
         # Trip counts are unknown, so a matrix loop outranks any number of workgroups without one.
         code = self.code[launch.binary.machine_hash]
         return bool(code.signals.loop_matrix_ops), code.weight * math.prod(launch.grid)
-
-
-def _essence(value: Any) -> Any:
-    if isinstance(value, Binary):
-        return value.machine_hash
-    if isinstance(value, msgspec.Struct):
-        return [type(value).__name__, *(_essence(getattr(value, f)) for f in value.__struct_fields__ if f != "label")]
-    return [_essence(item) for item in value] if isinstance(value, tuple) else value

@@ -21,9 +21,11 @@ JOBS = "flopwatch.build.recorder.jobs"
 
 
 class Builder:
-    def __init__(self, pool: Pool, timeout: float) -> None:
+    def __init__(self, pool: Pool, timeout: float, emulator: str) -> None:
+        """`emulator` names the function that runs a recipe on the host. It lies in a part that imports this one."""
         self.pool = pool
         self.timeout = timeout
+        self.emulator = emulator
 
     def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
         environment = (triton.environment(target.name) if triton else {}) | HIDDEN_GPUS
@@ -51,7 +53,7 @@ class Builder:
         )
 
     def _compile(self, order: Order, environment: dict[str, str]) -> tuple[Artifact, Dependencies | None]:
-        arguments = (order.suite, order.case.name, order.target, order.config.plugins)
+        arguments = (order.suite, order.case.name, order.target, order.config.plugins, self.emulator)
         tracebacks: list[str] = []
         try:
             with listening("traceback", tracebacks.append):

@@ -18,7 +18,7 @@ from ..targets import TARGETS
 from .artifact import Artifact, CaseInfo
 from .builds import Build
 
-BUNDLE_FORMAT = 1
+BUNDLE_FORMAT = 2
 MANIFEST = "manifest.json"
 MAX_MEMBER_BYTES = 256 * MIB
 MAX_BUNDLE_BYTES = 8 * GIB

@@ -27,7 +27,7 @@ COMPILER_PREFIXES = ("TRITON_", "AMDGCN_", "LLVM_", "MLIR_", "PTXAS_", "NVPTX_",
 NOT_COMPILER = frozenset({"TRITON_CACHE_DIR", "TRITON_HOME", "TRITON_DUMP_DIR", "TRITON_LIBHIP_PATH"})
 # Artifacts kept for one case and Triton, such as those of a pull request and of its base.
 VARIANTS = 8
-RECORDER_SOURCES = ("build/**/*.py", "suites/tensors.py", "targets/*.py", "case.py", "core/errors.py", "core/places.py")
+RECORDER_SOURCES = ("build/**/*.py", "suites/**/*.py", "targets/*.py", "case.py", "core/errors.py", "core/places.py")
 
 
 class SuiteFiles:

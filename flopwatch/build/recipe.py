@@ -67,6 +67,8 @@ class Binary(msgspec.Struct, frozen=True):
     assembly: str
     # A digest of each compiler stage's output, in order, without source locations.
     stages: dict[str, str]
+    # The places among its arguments of the pointers that it surely does not write through.
+    read_only: tuple[int, ...] = ()
 
 
 class Launch(Tagged, frozen=True):
@@ -81,6 +83,8 @@ class Launch(Tagged, frozen=True):
     cooperative: bool = False
     # NVIDIA's programmatic dependent launch.
     dependent: bool = False
+    # The tensors whose addresses it may find in a table of pointers.
+    reaches: tuple[View, ...] = ()
 
 
 class Allocate(Tagged, frozen=True):
@@ -99,6 +103,25 @@ class TorchOp(Tagged, frozen=True):
     kwargs: dict[str, Any]
     # One for each tensor that the operator returns.
     results: tuple[View, ...]
+    # Of a random operator that must draw the same values on every device.
+    seed: int | None = None
+
+
+class Pointers(Tagged, frozen=True):
+    """A new storage of constants, some of which are the addresses of tensors."""
+
+    storage: int
+    contents: bytes
+    # Each is the index of a word of 8 bytes, and the tensor that it points to.
+    entries: tuple[tuple[int, View], ...]
+
+
+class Guard(Tagged, frozen=True):
+    """The host read these values from the GPU. The steps after it hold only where the values are the same."""
+
+    view: View
+    # The elements in order, with no gaps.
+    contents: bytes
 
 
 class Choice(msgspec.Struct, frozen=True):
@@ -112,7 +135,7 @@ class Tuned(Tagged, frozen=True):
     choices: tuple[Choice, ...]
 
 
-Step = Launch | Allocate | TorchOp | Tuned
+Step = Launch | Allocate | TorchOp | Pointers | Guard | Tuned
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -122,8 +145,13 @@ class Recipe(msgspec.Struct, frozen=True):
     outputs: tuple[View, ...]
     # What the launcher asked about the GPU, and was told.
     answers: dict[str, int | str] = {}
-    # The launcher returned no tensor, so `outputs` are the inputs and other tensors that it may have written.
+    # The launcher returned no tensor, so the outputs are the tensors that it may have written.
     in_place: bool = False
+    # What happened before the call, to make the tensors that it uses beside its inputs. These are the `kept` ones.
+    setup: tuple[Step, ...] = ()
+    kept: tuple[View, ...] = ()
+    # It was recorded for the very values of its inputs, so every device must draw the same ones.
+    draws_alike: bool = False
 
     @property
     def tuned(self) -> list[Tuned]:
@@ -132,7 +160,7 @@ class Recipe(msgspec.Struct, frozen=True):
     @property
     def tensor_bytes(self) -> int:
         # Every type's name holds its bits but bool's, and no element is smaller than a byte.
-        bits = {view: re.search(r"\d+", view.dtype) for view in (*self.inputs, *self.outputs)}
+        bits = {view: re.search(r"\d+", view.dtype) for view in (*self.inputs, *self.kept, *self.outputs)}
         return sum(math.prod(view.shape) * max(int(found[0]) // 8 if found else 1, 1) for view, found in bits.items())
 
     def choose(self, picks: tuple[int, ...] = ()) -> "Recipe":
@@ -142,6 +170,15 @@ class Recipe(msgspec.Struct, frozen=True):
         for step in self.steps:
             steps += step.choices[next(remaining, 0)].steps if isinstance(step, Tuned) else [step]
         return msgspec.structs.replace(self, steps=tuple(steps))
+
+    def whole(self) -> "Recipe":
+        """With the set-up as its first steps."""
+        return msgspec.structs.replace(self, steps=self.setup + self.steps, setup=(), kept=())
+
+    def apart(self) -> tuple["Recipe", "Recipe"]:
+        """The set-up, whose outputs are the kept tensors; and the call, which takes these after its own inputs."""
+        call = msgspec.structs.replace(self, inputs=self.inputs + self.kept, setup=(), kept=())
+        return Recipe((), self.setup, self.kept), call
 
     def variants(self) -> list[tuple[int, ...]]:
         """Picks that between them try every autotune configuration: the first of each, then one other at a time."""
@@ -176,3 +213,17 @@ class Recipe(msgspec.Struct, frozen=True):
 def with_pick(picks: tuple[int, ...], at: int, pick: int) -> tuple[int, ...]:
     """The same picks, but for that of one autotuned launch."""
     return (*picks[:at], pick, *picks[at + 1 :])
+
+
+def essence(value: Any, with_code: bool = True) -> Any:
+    """What a hash covers of a recipe's parts. Without the code, a launch counts by its name and its tensors."""
+    if isinstance(value, Binary):
+        return value.machine_hash
+    if isinstance(value, Launch) and not with_code:
+        return value.binary.entry, essence(tuple(each for each in value.arguments if isinstance(each, View)))
+    if isinstance(value, msgspec.Struct):
+        fields = {name: getattr(value, name) for name in value.__struct_fields__ if name != "label"}
+        # Few recipes use these two, and the others keep the hashes of their stored results.
+        parts = (part for name, part in fields.items() if name not in ("reaches", "seed") or part)
+        return [type(value).__name__, *(essence(part, with_code) for part in parts)]
+    return [essence(item, with_code) for item in value] if isinstance(value, tuple) else value

@@ -5,22 +5,33 @@ from typing import Any, TypeAlias
 
 import torch
 
+from ..suites.draws import drawn
 from ..suites.tensors import POISON, storage_bytes, tensors_in
 from . import operands
-from .recipe import Allocate, Argument, Launch, Recipe, Scalar, Scratch, TensorMap, TorchOp, View
+from .dataflow import read_by, views_read_by, written_by
+from .pointers import Table
+from .recipe import Allocate, Argument, Guard, Launch, Pointers, Recipe, Scalar, Scratch, TensorMap, TorchOp, View
 
-# A tensor stands for its address.
+# A tensor stands for its address. After the arguments come the tensors that the kernel reaches through tables.
 Value: TypeAlias = torch.Tensor | bytes | tuple[TensorMap, torch.Tensor]
 Kernel = Callable[[list[Value]], None]
 
 # Triton specialises on pointers with this alignment.
 ALIGNMENT = 16
+GUARD_TOLERANCE = 1e-4
 # A recipe may come from elsewhere, and these operators reach outside the GPU's memory.
 FILE_OPERATORS = frozenset({"from_file", "save", "_print", "print"})
 
 
+class Strayed(Exception):
+    """The values are not those that the launcher saw when it was recorded, so it might have done something else."""
+
+
 class Replay:
-    """Call it with a case's inputs to get the outputs. `load` makes each launch's kernel ready, once."""
+    """Call it with a case's inputs to get the outputs. `load` makes each launch's kernel ready, once.
+
+    One that poisons is for checking, so it also holds the values that the host read to the recorded ones.
+    """
 
     poison_byte = POISON
 
@@ -36,20 +47,30 @@ class Replay:
             for step in recipe.steps
             if isinstance(step, Allocate) and step.contents
         }
+        self._tables = {step.storage: Table(step, device) for step in recipe.steps if isinstance(step, Pointers)}
+        # A table among the inputs is made anew for each call.
+        self._remade = {
+            index: written_by(step) - read_by(step) if self._tables else set()
+            for index, step in enumerate(recipe.steps)
+        }
 
     def __call__(self, inputs: Sequence[Any]) -> list[torch.Tensor]:
         storages = self.constants | self._bind(tensors_in(inputs))
 
         def tensor_of(view: View) -> torch.Tensor:
-            return _window(storages[view.storage], view)
+            return window(storages[view.storage], view)
 
         for index, step in enumerate(self.recipe.steps):
             if isinstance(step, Launch):
-                self.kernels[index]([self._value(argument, tensor_of) for argument in step.arguments])
+                self.kernels[index]([self._value(each, tensor_of) for each in (*step.arguments, *step.reaches)])
             elif isinstance(step, TorchOp):
                 for view, result in zip(step.results, self._apply(step, tensor_of), strict=True):
-                    if view.storage not in storages:
+                    if view.storage not in storages or view.storage in self._remade[index]:
                         storages[view.storage] = self._laid_out_as(view, result)
+            elif isinstance(step, Pointers):
+                storages[step.storage] = self._tables[step.storage].pointing_at(map(tensor_of, views_read_by(step)))
+            elif isinstance(step, Guard) and self.poison:
+                _hold(step, tensor_of(step.view))
             elif isinstance(step, Allocate) and not step.contents:
                 storages[step.storage] = self._allocate(step.size)
         return [tensor_of(view) for view in self.recipe.outputs]
@@ -87,18 +108,34 @@ class Replay:
             raise ValueError(f"The recipe calls {step.name!r}, which is no operator that a replay may call.")
         args = operands.decode(step.args, tensor_of, self.device)
         kwargs = {key: operands.decode(value, tensor_of, self.device) for key, value in step.kwargs.items()}
-        return tensors_in(operator(*args, **kwargs))
+        return tensors_in(operator(*args, **kwargs) if step.seed is None else drawn(operator, args, kwargs, step.seed))
 
     def _laid_out_as(self, view: View, result: torch.Tensor) -> torch.Tensor:
         """The result's storage; or a copy, where the real operator chose other strides than its meta twin."""
         if _fits(view, result):
             return storage_bytes(result)
+        if tuple(result.shape) != view.shape:
+            raise Strayed(f"a tensor whose size depends on values has shape {tuple(result.shape)}, not {view.shape}")
         storage = self._allocate(view.extent * result.element_size())
-        _window(storage, view).copy_(result)
+        window(storage, view).copy_(result)
         return storage
 
 
-def _window(storage: torch.Tensor, view: View) -> torch.Tensor:
+def _hold(guard: Guard, tensor: torch.Tensor) -> None:
+    got = tensor.cpu().reshape(-1)
+    want = torch.frombuffer(bytearray(guard.contents), dtype=got.dtype)
+    if got.is_floating_point():
+        # Another device, or another autotune configuration, adds in another order.
+        rounding = max(GUARD_TOLERANCE, 2 * torch.finfo(got.dtype).eps)
+        differs = ~torch.isclose(got.double(), want.double(), rounding, rounding * 1e-3, equal_nan=True)
+    else:
+        differs = got != want
+    if differs.any():
+        at = int(differs.byte().argmax())
+        raise Strayed(f"the host reads {got[at].item()} from the GPU, where it read {want[at].item()} when recorded")
+
+
+def window(storage: torch.Tensor, view: View) -> torch.Tensor:
     empty = torch.empty(0, dtype=operands.constant_named(view.dtype), device=storage.device)
     return empty.set_(storage.untyped_storage(), view.offset, view.shape, view.strides)
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import torch
 
 from ..build.artifact import Artifact
-from ..suites.tensors import bits_of, seed_all, tensors_in
+from ..suites.draws import seed_everything
+from ..suites.tensors import bits_of, tensors_in
 from .expectation import Comparison, Expectation
 from .outcome import NO_REFERENCE, NO_VALUES, Check
 from .reference import same_bits
@@ -95,7 +96,7 @@ class GpuCheck:
         # The outputs of the first run with each poison.
         firsts: list[list[torch.Tensor]] = []
         for number, poison in _turns(2 * len(POISONS) if self._must_repeat_itself else len(POISONS)):
-            seed_all()
+            seed_everything()
             outputs, inputs, fault = self._run(picks, poison)
             outputs = tensors_in(inputs) if in_place else outputs
             if fault or self._artifact is None:

@@ -10,6 +10,7 @@ from ..targets import TARGETS
 from .outcome import Check
 
 CHECKER_SOURCES = ("check/**/*.py",)
+EMULATOR_FOR_BUILDS = "flopwatch.check.emulated.host_reads:emulate"
 
 
 def check_without_gpu(pool: Pool, build: Build, budget_seconds: float, timeout: float) -> Check:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ..build.builder import Builder
 from ..build.builds import Build
+from ..check.without_gpu import EMULATOR_FOR_BUILDS
 from ..compare.verdict import Judgement, Verdict
 from ..core.errors import UserError, log
 from ..core.workers import Pool
@@ -48,7 +49,9 @@ class ScriptWriter(NamedTuple):
             with closing(Pool(self.limits.workers)) as pool, progress("Writing scripts", None):
                 subjects = list(map(self._subject, faulty))
                 prefix = file.stem if file else "reproduce"
-                scripts = make_scripts(Builder(pool, self.limits.timeout), subjects, folder, prefix)
+                scripts = make_scripts(
+                    Builder(pool, self.limits.timeout, EMULATOR_FOR_BUILDS), subjects, folder, prefix
+                )
         else:
             why = "the report is not a file that a script could lie beside. Give --scripts a folder"
             scripts = [without_script(each.judgement.result, why) for each in faulty]

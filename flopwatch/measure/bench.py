@@ -35,7 +35,7 @@ class Bench:
 
     def cost(self, function: Function, rotation: Rotation, captured: bool = True) -> CallCost:
         inputs = rotation.sets(1)[0]
-        storages = [tensor.untyped_storage() for tensor in tensors_in([inputs, function(inputs)])]
+        storages = [tensor.untyped_storage() for tensor in tensors_in([inputs, function(inputs), inputs.kept])]
         size = sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
         work: Work = partial(function, inputs)
         return CallCost(min(self.gpu.time([self.gpu.capture(work) if captured else work] * 2)), size)

@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from functools import cache
 
+from ..build.replay import Strayed
 from ..case import Unsupported
 from ..check.old_against_new import Nudge
 from ..check.on_gpu import GpuCheck, Ran, Run
@@ -11,7 +12,7 @@ from ..core.errors import UserError, explain, located, refuse_if_disk_is_full
 from ..suites.tensors import PoisonEmpty, tensors_in
 from .gpu.driver import DriverError
 from .guarded import GuardedReplay
-from .loading import bench, case_of, expectation_of, function, rotation_of, timed_inputs
+from .loading import bench, case_of, completing, expectation_of, function, rotation_of, timed_inputs
 from .tuning import tune
 from .workload import FirstRun, Tuning, Workload
 
@@ -20,10 +21,12 @@ def first_run(workload: Workload) -> FirstRun:
     checker = None
     try:
         case_of(workload)
-        checker = GpuCheck(expectation_of(workload.suite, workload.case), workload.artifact, runner(workload))
+        checker = GpuCheck(expectation_of(workload), workload.artifact, runner(workload))
         return _first_run(workload, checker)
     except Unsupported as error:
         return FirstRun(Check("unsupported", located(error)))
+    except Strayed as error:
+        return FirstRun(Check("failed", str(error)), strayed=str(error))
     except UserError:
         raise
     except Exception as error:
@@ -54,14 +57,15 @@ def runner(workload: Workload, nudge: Nudge | None = None) -> Run:
     @cache
     def replay(picks: tuple[int, ...]) -> GuardedReplay:
         assert problem
-        return GuardedReplay(problem.recipe.choose(picks), gpu.load, gpu.device)
+        return GuardedReplay(problem.recipe.choose(picks).apart()[1], gpu.load, gpu.device)
 
     def run(picks: tuple[int, ...], poison: int) -> Ran:
-        inputs, fault = rotation_of(workload.suite, workload.case).fresh(), None
+        inputs, fault = rotation_of(workload).fresh(), None
+        given = completing(problem.recipe.apart()[0])(inputs) if problem else inputs
         if nudge:
-            nudge(inputs)
+            nudge(given)
         if problem:
-            outputs, fault = replay(picks).run(inputs, poison)
+            outputs, fault = replay(picks).run(given, poison)
         else:
             # A baseline may be compiled by torch, which would trace the poisoning.
             with PoisonEmpty(poison) if workload.native else nullcontext():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .first_run import first_run
 from .health import describe, health, is_busy
 from .layout import Layout
-from .loading import bench, expectation_of, function, rotation_of, timed_inputs
+from .loading import bench, forget_case, function, timed_inputs
 from .outputs import hold, save_observation
 from .protocol import COPIES, Timed, Turn
 from .workload import Workload
@@ -27,6 +27,5 @@ def run(turns: Sequence[Turn]) -> Timed:
 
 
 def clear() -> None:
-    expectation_of.cache_clear()
-    rotation_of.cache_clear()
+    forget_case()
     bench().clear()

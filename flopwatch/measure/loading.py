@@ -1,20 +1,27 @@
 """In a GPU worker: the GPU, each case's inputs and expectation, and each workload as a function."""
 
 import runpy
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from ..build.recipe import Recipe, essence
 from ..build.replay import Replay
 from ..case import Case
 from ..check.expectation import Expectation
+from ..core.files import digest_of
+from ..suites.draws import drawing_alike
 from ..suites.isolation import activate
 from ..suites.loading import load_cases, load_cases_anyhow
-from ..suites.tensors import seeded_inputs
+from ..suites.tensors import call, seeded_inputs
 from .bench import Bench, Function
 from .gpu.device import this_gpu
 from .gpu.telemetry import open_telemetry
-from .rotation import Rotation
+from .rotation import Inputs, Rotation
 from .workload import Workload
+
+_setups: dict[str, Rotation] = {}
 
 
 @cache
@@ -26,10 +33,26 @@ def bench() -> Bench:
 def function(workload: Workload, picks: tuple[int, ...]) -> Function:
     gpu = bench().gpu
     if workload.artifact and workload.artifact.problem:
-        return Replay(workload.artifact.problem.recipe.choose(picks), gpu.load, gpu.device)
+        setup, recipe = workload.artifact.problem.recipe.choose(picks).apart()
+        replay, complete = Replay(recipe, gpu.load, gpu.device), completing(setup)
+        return lambda inputs: replay(complete(inputs))
     case = case_of(workload)
     launch = case.launch if workload.baseline is None else case.baselines[workload.baseline]
-    return lambda inputs: launch(*inputs)
+    return lambda inputs: call(launch, inputs)
+
+
+def completing(setup: Recipe) -> Callable[[Inputs], Sequence[Any]]:
+    """Adds to a copy of the inputs its own copy of the tensors that the set-up makes."""
+    gpu, key = bench().gpu, digest_of(essence(setup))
+    if setup.outputs and key not in _setups:
+        _setups[key] = Rotation(Replay(setup, gpu.load, gpu.device, poison=True)(()))
+
+    def complete(inputs: Inputs) -> Sequence[Any]:
+        if key not in inputs.kept:
+            inputs.kept[key] = _setups[key].fresh()
+        return (*inputs, *inputs.kept[key])
+
+    return complete if setup.outputs else lambda inputs: inputs
 
 
 def case_of(workload: Workload) -> Case:
@@ -47,15 +70,34 @@ def _install_plugin(path: str) -> None:
     runpy.run_path(path)
 
 
-@cache
-def rotation_of(suite: Path, name: str) -> Rotation:
-    return Rotation(seeded_inputs(load_cases_anyhow(suite)[name].inputs, bench().gpu.device))
+def rotation_of(workload: Workload) -> Rotation:
+    return _rotation(workload.suite, workload.case, workload.draws_alike)
 
 
-@cache
-def expectation_of(suite: Path, name: str) -> Expectation:
-    return Expectation(load_cases_anyhow(suite)[name], rotation_of(suite, name).fresh)
+def expectation_of(workload: Workload) -> Expectation:
+    return _expectation(workload.suite, workload.case, workload.draws_alike)
 
 
 def timed_inputs(workload: Workload) -> Rotation:
-    return rotation_of(workload.buffers_from or workload.suite, workload.case)
+    return _rotation(workload.buffers_from or workload.suite, workload.case, workload.draws_alike)
+
+
+def forget_case() -> None:
+    _expectation.cache_clear()
+    _rotation.cache_clear()
+    _setups.clear()
+
+
+@cache
+def _rotation(suite: Path, name: str, draws_alike: bool) -> Rotation:
+    return Rotation(seeded_inputs(_case(suite, name, draws_alike).inputs, bench().gpu.device))
+
+
+@cache
+def _expectation(suite: Path, name: str, draws_alike: bool) -> Expectation:
+    return Expectation(_case(suite, name, draws_alike), _rotation(suite, name, draws_alike).fresh)
+
+
+def _case(suite: Path, name: str, draws_alike: bool) -> Case:
+    case = load_cases_anyhow(suite)[name]
+    return drawing_alike(case) if draws_alike else case

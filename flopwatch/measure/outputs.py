@@ -10,8 +10,9 @@ from ..check.old_against_new import Incomparable, Nudge, Observation, agreement_
 from ..check.on_gpu import BUDGET_SECONDS
 from ..check.unwritten import POISONS, following_poison
 from ..core.agreement import Agreement
+from ..suites.draws import seed_everything
 from ..suites.loading import load_cases_anyhow
-from ..suites.tensors import seed_all, tensors_in
+from ..suites.tensors import tensors_in
 from .first_run import runner
 from .loading import bench, case_of, rotation_of
 from .workload import Picks, Workload
@@ -52,7 +53,7 @@ def _observation(workload: Workload, picks: Picks) -> Observation:
     (first, in_place), (second, _) = (_run(workload, picks, poison) for poison in POISONS)
     counted = [~following_poison(*pair) for pair in zip(first, second, strict=True)]
     problem = workload.artifact and workload.artifact.problem
-    given = [tensor.detach() for tensor in tensors_in(rotation_of(workload.suite, workload.case).fresh())]
+    given = [tensor.detach() for tensor in tensors_in(rotation_of(workload).fresh())]
     return Observation(problem.recipe.choose(picks) if problem else None, given, first, counted, in_place)
 
 
@@ -61,8 +62,8 @@ def _run(workload: Workload, picks: Picks, poison: int, nudge: Nudge | None = No
     case_of(workload)
     run = runner(workload, nudge)
     # Making the inputs draws random numbers, so that comes before the seed.
-    rotation_of(workload.suite, workload.case)
-    seed_all()
+    rotation_of(workload)
+    seed_everything()
     outputs, inputs, _ = run(picks, poison)
     problem = workload.artifact and workload.artifact.problem
     in_place = problem.recipe.in_place if problem else not outputs

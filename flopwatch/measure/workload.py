@@ -48,6 +48,8 @@ class Workload:
     captured: bool = True
     # Another suite with equal inputs, on whose buffers it is timed.
     buffers_from: Path | None = None
+    # Whether its inputs must have the very values that a recording saw.
+    draws_alike: bool = False
     # Of a native launcher: what gives its process the right Triton and compiler settings.
     environment: dict[str, str] = field(default_factory=dict)
     plugins: tuple[str, ...] = ()
@@ -74,6 +76,8 @@ class FirstRun(NamedTuple):
     is_spoilt: bool = False
     # A graph may be to blame for its failure.
     suspects_graph: bool = False
+    # Why the recording does not hold on this GPU.
+    strayed: str | None = None
 
     @property
     def gpu_seconds(self) -> float:

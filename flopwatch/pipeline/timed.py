@@ -123,7 +123,7 @@ def _against(theirs: Trace, ours: Trace, triton: str, code_hash: str | None) -> 
 
 def _doubts(build: Build, result: Result, card: FoundGpu) -> set[Mark]:
     recipe = build.artifact.problem and build.artifact.problem.recipe
-    wide = recipe and {view.dtype for view in recipe.inputs} <= WIDE_TYPES
+    wide = recipe and {view.dtype for view in recipe.inputs + recipe.kept} <= WIDE_TYPES
     peak = peak_tflops(card.target.card, 16 if wide else None)
     answers = recipe.answers if recipe else {}
     doubts: dict[Mark, object] = {

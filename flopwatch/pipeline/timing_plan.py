@@ -1,6 +1,7 @@
 """What takes part when a case is timed: its builds, its baselines and the last run's binaries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -43,6 +44,9 @@ class TimingPlan:
         names = () if goal.is_comparison else newest.case.baselines
         self.of_baselines = {name: self._add(Workload(newest.suite, newest.case.name, baseline=name)) for name in names}
         self.of_last_runs = [each and self._last_run(each.result) for each in last_runs]
+        problems = (each.artifact.problem for each in self.workloads if each.artifact)
+        if any(problem and problem.recipe.draws_alike for problem in problems):
+            self.workloads = [replace(each, draws_alike=True) for each in self.workloads]
 
     def contest(self, alive: list[int], spent: float) -> Contest:
         """Among the workloads that passed their check, by their places in that list."""

@@ -14,6 +14,7 @@ from typing import Any
 from ..case import Case
 from ..core.errors import UserError, explain
 from .any_triton import fake_triton
+from .draws import alike, seed_everything
 from .finding import import_root, is_package, is_tutorial
 from .isolation import activate
 
@@ -30,7 +31,8 @@ def load_cases(suite: Path) -> dict[str, Case]:
     """The suite's cases by name. It also becomes the one whose neighbours an `import` finds."""
     activate(suite)
     if suite not in _loaded:
-        _loaded[suite] = _validated(_import(suite), suite)
+        seed_everything()
+        _loaded[suite] = _validated(alike(_import)(suite), suite)
     return _loaded[suite]
 
 

@@ -1,38 +1,49 @@
 """A case's inputs and outputs as tensors. Only workers import this, since it needs torch."""
 
-import random
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import torch
 
-SEED = 0
+from .draws import SEED, seed_everything
+
 # NaN in every float type but the `fnuz` ones, where it is the most negative value; -1 in signed integers.
 POISON = 0xFF
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
-    """The tensors in a nest of tuples, lists and mappings, in order."""
+    """The tensors in a nest of tuples, lists, mappings and modules, in order."""
     if isinstance(value, torch.Tensor):
         return [value]
+    if isinstance(value, torch.nn.Module):
+        return [*value.parameters(), *value.buffers()]
     if isinstance(value, Mapping):
         value = list(value.values())
     return [tensor for item in value for tensor in tensors_in(item)] if isinstance(value, list | tuple) else []
 
 
-def seed_all(variant: int = 0) -> None:
-    random.seed(SEED + variant)
-    np.random.seed(SEED + variant)
-    torch.manual_seed(SEED + variant)
-
-
 def seeded_inputs(make: Callable[[Any], Any], device: torch.device, variant: int = 0) -> tuple[Any, ...]:
     """A case's inputs, the same on every call with the same variant."""
-    seed_all(variant)
+    seed_everything(SEED + variant)
     with PoisonEmpty():
         inputs = make(device)
     return tuple(inputs) if isinstance(inputs, list | tuple) else (inputs,)
+
+
+def call(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+    """Calls one of a case's functions with its inputs."""
+    if len(inputs) != 1 or not isinstance(named := inputs[0], Mapping):
+        return function(*inputs)
+    # A dict goes by its keys if the function has those names, whole if it takes one argument, and else in order.
+    for args, kwargs in (((), named), (inputs, {})):
+        with suppress(TypeError, ValueError):
+            inspect.signature(function).bind(*args, **kwargs)
+            break
+    else:
+        args, kwargs = tuple(named.values()), {}
+    return function(*args, **kwargs)
 
 
 def storage_bytes(tensor: torch.Tensor) -> torch.Tensor:

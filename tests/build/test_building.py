@@ -39,7 +39,7 @@ def test_every_kind_of_launcher_is_recorded_and_right(cpu, results_of):
         ("ok", "emulator", None)
     }
     assert (native.status, native.native) == ("unsupported", True)
-    assert "the host reads values from the GPU" in native.reason
+    assert "launchers.py:76: The launcher cannot be recorded: it resizes a tensor" in native.reason
     assert results["autotune"].tuned.startswith("BLOCK=64,")
 
 

@@ -14,6 +14,7 @@ from flopwatch.store.triage import Triage
 from tests.tritons.fakes import git
 
 PORTABLE = "gemm/portable/v3_grouped"
+NATIVE = 'CASES += [Case("native", inputs, lambda a, b: a.new_empty(0).resize_as_(a).copy_(a), lambda a, b: a)]\n'
 
 
 @pytest.fixture
@@ -95,7 +96,7 @@ def test_require_gpu_makes_an_untimed_change_inconclusive_and_an_empty_selection
 
 def test_require_check_fails_what_could_not_be_checked_even_if_its_loss_was_accepted(cpu, repo):
     with (repo / "kernel.py").open("a") as kernel:
-        kernel.write('CASES += [Case("native", inputs, lambda a, b: a * a[0, 0].item(), max)]\n')
+        kernel.write(NATIVE)
     edit(repo, "num_warps=4", "num_warps=1")
     assert verdicts(run_gate(cpu, require_check=True)) == (["suspect", "inconclusive"], 1)
     edit(repo, "num_warps=1", "num_warps=4")
@@ -110,7 +111,7 @@ def test_require_check_fails_what_could_not_be_checked_even_if_its_loss_was_acce
 
 def test_a_native_launcher_passes_untimed_in_an_untouched_tree_and_timed_in_an_edited_one(gpu, cpu, repo):
     with (repo / "kernel.py").open("a") as kernel:
-        kernel.write('CASES += [Case("native", inputs, lambda a, b: a * a[0, 0].item(), lambda a, b: a * a[0, 0])]\n')
+        kernel.write(NATIVE)
     git(repo, "commit", "-qam", "native")
     git(repo, "branch", "-f", "main")
     assert verdicts(run_gate(gpu, "native")) == (["identical"], 0)

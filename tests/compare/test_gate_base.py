@@ -141,7 +141,7 @@ def test_in_the_one_gpu_process_each_side_has_its_own_reference_and_native_launc
         "sys.path.insert(0, str(Path(__file__).parents[1] / 'src'))\nfrom pkg import n\n"
         "ones = lambda device: torch.ones(8, device=device)\n"
         "CASES = [Case('both', ones, lambda x: x * n.N, lambda x: x * imported('pkg.n')),\n"
-        "    Case('native', ones, lambda x: x * x[0].item() * imported('pkg.n'), lambda x: x * 2)]"
+        "    Case('native', ones, lambda x: x * len(x.new_empty(0).resize_(1)) * imported('pkg.n'), lambda x: x * 2)]"
     )
     commit(root, {"bench/suite.py": suite, "src/pkg/__init__.py": "", "src/pkg/n.py": "N = 2"})
     write(root, {"src/pkg/n.py": "N = 3"})

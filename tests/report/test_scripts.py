@@ -12,6 +12,7 @@ import pytest
 
 from figures import planted
 from flopwatch.build.builder import Builder
+from flopwatch.check.without_gpu import EMULATOR_FOR_BUILDS
 from flopwatch.cli.scripts import Finding, ScriptWriter
 from flopwatch.compare.verdict import Judgement, Verdict
 from flopwatch.core.settings import Config, Settings
@@ -71,7 +72,8 @@ def scripts_of(cpu, installed, tmp_path):
             for build, result in zip(builds, cpu.describe(builds).results, strict=True)
         ]
         return {
-            each.result.case: each for each in make_scripts(Builder(cpu.executor.pool, 300), subjects, tmp_path, "r")
+            each.result.case: each
+            for each in make_scripts(Builder(cpu.executor.pool, 300, EMULATOR_FOR_BUILDS), subjects, tmp_path, "r")
         }
 
     return make

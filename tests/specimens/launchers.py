@@ -70,10 +70,10 @@ def on_views(x, y):
     return torch.cat([plain(x[:3], y[:3]), plain(x[3:], y[3:])])
 
 
-def reading_back(x, y):
+def resizing(x, y):
     if not x.is_cuda:
         use_stand_in()
-    return plain(x, y, 2.0 if x.sum().item() < 1e9 else 0.0)
+    return plain(x, y, 2.0 * len(x.new_empty(0).resize_(1)))
 
 
 @cache
@@ -110,7 +110,7 @@ CASES = [
     Case("heuristics", vectors, with_kernel(heuristic_axpy), reference),
     Case("asking", vectors, asking, reference),
     Case("views", vectors, on_views, reference),
-    Case("native", vectors, reading_back, reference),
+    Case("native", vectors, resizing, reference),
     *(
         Case(launch.__name__, lambda device: torch.randn(64, 32, device=device), launch, lambda x: 2 * x)
         for launch in (host_descriptors, device_descriptors)

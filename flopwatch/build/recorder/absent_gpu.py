@@ -2,18 +2,25 @@
 
 import contextlib
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import torch
-from torch.overrides import TorchFunctionMode
 
 from ...targets import Target
-from .tape import Unrecordable
+from .posing import GPU, pose_everywhere
+from .refusal import Unrecordable
 
-GPU = torch.device("cuda", 0)
 # What torch.version says on a build for each backend. Launchers only ask which of the two is set.
 TORCH_VERSIONS = {"hip": {"hip": "7.0.0", "cuda": None}, "cuda": {"hip": None, "cuda": "13.0"}}
+# Functions of torch.cuda, of its nvtx and of torch.accelerator.
+ANSWER_ZERO = (
+    *("current_device", "current_device_index", "range_push", "range_pop", "range_start"),
+    *("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved"),
+)
+DO_NOTHING = (
+    *("init", "set_device", "set_device_index", "set_stream", "synchronize", "empty_cache", "ipc_collect"),
+    *("manual_seed", "manual_seed_all", "set_rng_state", "reset_peak_memory_stats", "range_end", "mark"),
+)
 
 
 class Properties:
@@ -46,108 +53,83 @@ class Properties:
         return self.answers[varying[name]]
 
 
-def imitate(target: Target) -> Properties:
-    """Patches `torch.cuda` for the rest of this process."""
-    properties = Properties(target)
-    stream = SimpleNamespace(cuda_stream=0, device=GPU, synchronize=lambda: None)
-    answers: dict[str, Callable[[], Any]] = {
-        "is_available": lambda: True,
-        "is_bf16_supported": lambda: True,
-        "is_current_stream_capturing": lambda: False,
-        "device_count": lambda: 1,
-        "current_device": lambda: 0,
-        "current_stream": lambda: stream,
-        "default_stream": lambda: stream,
-        "get_device_capability": lambda: target.capability,
-        "get_device_name": lambda: properties.name,
-        "get_device_properties": lambda: properties,
-        **dict.fromkeys(["set_device", "synchronize", "empty_cache", "manual_seed", "manual_seed_all"], lambda: None),
-        **dict.fromkeys(["device", "device_of", "_DeviceGuard"], contextlib.nullcontext),
-    }
-    for name, answer in answers.items():
-        setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer())
-    vars(torch.version).update(TORCH_VERSIONS[target.backend])
-    vars(torch)["Generator"] = _HostGenerator
-    return properties
+class Stream:
+    """Every stream is the one stream."""
+
+    cuda_stream = stream_id = device_index = 0
+    device = GPU
+    # How often code has turned to a stream of its own.
+    switches = 0
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def __enter__(self) -> "Stream":
+        Stream.switches += self is not _STREAM
+        return self
+
+    def record_event(self, event: Any = None) -> Any:
+        return event or Event()
+
+    def query(self) -> bool:
+        return True
+
+    __exit__ = synchronize = wait_event = wait_stream = __init__
+
+
+class Event:
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def query(self) -> bool:
+        return True
+
+    def elapsed_time(self, other: "Event") -> float:
+        raise Unrecordable("it times kernels itself")
+
+    record = wait = synchronize = __init__
 
 
 class _HostGenerator(torch.Generator):
     def __new__(cls, device: Any = "cpu") -> "_HostGenerator":
         return super().__new__(cls, "cpu")
 
-
-class Relocate(TorchFunctionMode):
-    """Puts on another device what is asked for on the GPU."""
-
-    def __init__(self, device: str) -> None:
-        super().__init__()
-        self.device = torch.device(device)
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = dict(kwargs or {})
-        if func is torch.Tensor.cuda:
-            return args[0].to(self.device)
-        if func is torch.Tensor.pin_memory:
-            return args[0]
-        if func is torch.Tensor.to:
-            args = [args[0], *(self.device if _names_gpu(arg) else arg for arg in args[1:2]), *args[2:]]
-        if _names_gpu(kwargs.get("device")):
-            if func in (torch.tensor, torch.as_tensor, torch.asarray):
-                # By way of the host, or a meta tensor would lose the values.
-                return func(*args, **kwargs | {"device": None}).to(self.device)
-            kwargs["device"] = self.device
-        return func(*args, **kwargs)
+    def __init__(self, device: Any = "cpu") -> None:
+        pass
 
 
-class MetaAsGpu(Relocate):
-    """Makes meta tensors pass for tensors on the GPU."""
-
-    ANSWERS: dict[str, Any] = {"device": GPU, "is_cuda": True, "is_meta": False, "get_device": 0}  # noqa: RUF012
-    HOST_READS = frozenset({"item", "tolist", "numpy", "cpu", "__array__", "__bool__", "__int__", "__float__"})
-
-    def __init__(self) -> None:
-        super().__init__("meta")
-        # Triton itself only looks at an address's alignment, which a meta tensor has right.
-        self.in_triton = False
-        self.launching = False
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = getattr(func, "__name__", "")
-        if name == "__get__":
-            name = getattr(func.__self__, "__name__", "")
-        if args and isinstance(args[0], torch.Tensor) and args[0].is_meta:
-            if name in self.ANSWERS:
-                return self.ANSWERS[name]
-            if name in self.HOST_READS:
-                raise Unrecordable(f"the host reads values from the GPU ({name})")
-            if name == "data_ptr" and not self.in_triton:
-                return Address(args[0].data_ptr())
-            if name == "new_tensor":
-                return torch.tensor(args[1], dtype=(kwargs or {}).get("dtype") or args[0].dtype).to(self.device)
-            if name == "scaled_dot_product_attention" and self.launching:
-                raise Unrecordable("it calls torch's attention, which picks its kernel by the GPU")
-        return super().__torch_function__(func, types, args, kwargs)
+_STREAM = Stream()
 
 
-class Address:
-    """A tensor's address before there is one. Only its alignment can be known."""
+def imitate(target: Target) -> Properties:
+    """Patches torch for the rest of this process."""
+    properties = Properties(target)
+    answers: dict[str, Callable[[], Any]] = {
+        "is_available": lambda: True,
+        "is_bf16_supported": lambda: True,
+        "is_current_stream_capturing": lambda: False,
+        "device_count": lambda: 1,
+        "current_accelerator": lambda: torch.device("cuda"),
+        "get_device_capability": lambda: target.capability,
+        "get_device_name": lambda: properties.name,
+        "get_device_properties": lambda: properties,
+        "mem_get_info": lambda: (properties.total_memory,) * 2,
+        "get_rng_state": torch.get_rng_state,
+        "CUDAGraph": _refuse_graphs,
+        **dict.fromkeys(["current_stream", "default_stream", "ExternalStream"], lambda: _STREAM),
+        **dict.fromkeys(ANSWER_ZERO, lambda: 0),
+        **dict.fromkeys(DO_NOTHING, lambda: None),
+        **dict.fromkeys(["device", "device_of", "device_index", "_DeviceGuard"], contextlib.nullcontext),
+    }
+    for module in (torch.cuda, torch.cuda.nvtx, torch.accelerator):
+        for name in answers.keys() & vars(module).keys():
+            setattr(module, name, lambda *_, answer=answers[name], **__: answer())
+    vars(torch.cuda).update(Stream=Stream, Event=Event, stream=lambda stream: stream or _STREAM)
+    vars(torch.version).update(TORCH_VERSIONS[target.backend])
+    vars(torch)["Generator"] = _HostGenerator
+    pose_everywhere()
+    return properties
 
-    def __init__(self, offset: int) -> None:
-        self._offset = offset
 
-    def __mod__(self, alignment: int) -> int:
-        return self._offset % alignment
-
-    def __and__(self, mask: int) -> int:
-        return self._offset & mask
-
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise Unrecordable("it computes with a tensor's address")
-
-    __index__ = __int__ = __float__ = __add__ = __radd__ = __sub__ = __eq__ = __hash__ = __len__ = _refuse
-
-
-def _names_gpu(device: Any) -> bool:
-    if isinstance(device, str | torch.device):
-        return str(device).startswith("cuda")
-    return type(device) is int
+def _refuse_graphs() -> NoReturn:
+    raise Unrecordable("it captures a graph of its own")

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from ..recipe import Argument, Scalar, Scratch, TensorMap, View
-from .tape import Unrecordable
+from .addresses import Addresses
+from .refusal import Unrecordable
 
 NULL = Scalar(bytes(8))
 FLOATS: dict[str, Any] = {"fp16": np.float16, "fp32": np.float32, "f32": np.float32, "fp64": np.float64}
@@ -19,7 +20,12 @@ TF32_ELEMENT_TYPE = 11
 
 
 def kernel_arguments(
-    signature: Sequence[Any], values: Sequence[Any], metadata: Any, workgroups: int, view: Callable[[Any], View]
+    signature: Sequence[Any],
+    values: Sequence[Any],
+    metadata: Any,
+    workgroups: int,
+    view: Callable[[Any], View],
+    addresses: Addresses,
 ) -> tuple[Argument, ...]:
     layouts = iter(getattr(metadata, "tensordesc_meta", None) or ())
 
@@ -29,16 +35,21 @@ def kernel_arguments(
                 yield from expand(*pair)
         elif kind.startswith("tensordesc"):
             yield from _descriptor(value, next(layouts, None), view)
+        elif kind in ("i64", "u64") and (target := addresses.at(int(value))) is not None:
+            yield view(target)
         elif kind.startswith("*"):
             yield NULL if value is None else view(_tensor(value))
         elif kind != "constexpr":
             yield _scalar(kind, value)
 
     arguments = list(expand(tuple(signature), values))
-    # Every release passes a pointer to global scratch memory; from 3.5 on, one to the profiler's as well.
-    scratch = ["global_scratch_size", *filter(metadata._fields.__contains__, ["profile_scratch_size"])]
-    sizes = [getattr(metadata, name, 0) or 0 for name in scratch]
-    return (*arguments, *(Scratch(size * workgroups) if size else NULL for size in sizes))
+    return (*arguments, *(Scratch(size * workgroups) if size else NULL for size in scratch_sizes(metadata)))
+
+
+def scratch_sizes(metadata: Any) -> list[int]:
+    """Every release passes a pointer to global scratch memory; from 3.5 on, one to the profiler's as well."""
+    names = ["global_scratch_size", *filter(metadata._fields.__contains__, ["profile_scratch_size"])]
+    return [getattr(metadata, name, 0) or 0 for name in names]
 
 
 def _tensor(value: Any) -> torch.Tensor:

@@ -18,14 +18,16 @@ from triton.runtime.jit import JITFunction
 from ...core import cache
 from ...core.files import digest_of
 from ..artifact import Code
-from ..code import elf, identity, sass, signals
+from ..code import elf, identity, sass, signals, stores
 from ..recipe import Argument, Binary, Choice, Launch, Scalar, TensorMap, Tuned
-from .absent_gpu import GPU, MetaAsGpu, Properties
-from .arguments import kernel_arguments
+from .absent_gpu import Properties
+from .arguments import kernel_arguments, scratch_sizes
 from .compile_clock import CompileClock
 from .crashes import Crashes
+from .posing import GPU, AsGpu
+from .refusal import Unrecordable
 from .source import kernel_source, plain
-from .tape import Tape, Unrecordable
+from .tape import Tape
 
 MAX_THREADS = 1024
 TENSOR_MAP_BYTES = 128
@@ -34,13 +36,15 @@ TENSOR_MAP_BYTES = 128
 class RecordingDriver:
     """Set `tape`, then call a launcher. Installing it patches Triton for the rest of the process."""
 
-    def __init__(self, properties: Properties, tensors: MetaAsGpu) -> None:
+    def __init__(self, properties: Properties, tensors: AsGpu) -> None:
         self.target = properties.target
         self.properties = properties
         self.tensors = tensors
         self.tape = Tape()
         self.code: dict[str, Code] = {}
         self.sources: list[Any] = []
+        # False where the first autotune configuration that compiles will do.
+        self.tries_all = True
         self._compiled: dict[bytes, Any] = {}
         # The label of the autotune configuration that is being taped.
         self._tuning: str | None = None
@@ -95,7 +99,9 @@ class RecordingDriver:
         threads = kernel.metadata.num_warps * self.target.warp_size
         found = signals.analyse(image, assembly, self.target, shared, threads)
         blobs = cache.put_blob(image), cache.put_blob(assembly.encode())
-        binary = Binary(name, identity.machine_hash(image), *blobs, identity.stage_digests(kernel.asm))
+        count = len(elf.argument_sizes(image)) - len(scratch_sizes(kernel.metadata))
+        read_only = stores.read_only_arguments(kernel.asm, count)
+        binary = Binary(name, identity.machine_hash(image), *blobs, identity.stage_digests(kernel.asm), read_only)
         loop = cache.put_blob(found.loop.encode()) if found.loop else None
         self.code[binary.machine_hash] = Code(found.signals, loop, found.weight, found.unknown_instructions)
         return binary, (binary, image), found.signals.registers, found.signals.spills, MAX_THREADS
@@ -111,11 +117,13 @@ class RecordingDriver:
             grid = (int(x) * cluster[0], int(y) * cluster[1], int(z) * cluster[2])
             if min(grid) <= 0:
                 return
-            arguments = kernel_arguments(src.signature.values(), values, metadata, math.prod(grid), self.tape.view)
+            arguments = kernel_arguments(
+                src.signature.values(), values, metadata, math.prod(grid), self.tape.view, self.tensors.addresses
+            )
             _hold_to_binary(arguments, image)
             threads = metadata.num_warps * self.target.warp_size
             cooperative, dependent = metadata.launch_cooperative_grid, getattr(metadata, "launch_pdl", False)
-            self.tape.add(
+            self.tape.launch(
                 Launch(binary, grid, threads, metadata.shared, arguments, cluster, bool(cooperative), bool(dependent))
             )
 
@@ -156,6 +164,8 @@ class RecordingDriver:
                     choices.append(Choice(label_of(config), tuple(steps)))
                 except (OutOfResources, CompileTimeAssertionFailure, PTXASError) as error:
                     errors.append(error)
+                if choices and not self.tries_all:
+                    break
         finally:
             tuner.configs, self._tuning = every, None
         if not choices:

@@ -2,26 +2,29 @@
 
 import contextlib
 import importlib
+import pkgutil
 import runpy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from ...case import Case, Unsupported
+from ...case import Unsupported
 from ...core.errors import UserError, explain, located, refuse_if_disk_is_full
-from ...core.files import digest_of
 from ...suites.loading import SuiteError, load_cases, load_cases_anyhow
-from ...suites.tensors import tensors_in
 from ...targets import Target
-from ..artifact import Artifact, CaseInfo, Problem
+from ..artifact import Artifact, CaseInfo
 from ..cache import Dependencies
 from ..recipe import Recipe
-from .absent_gpu import MetaAsGpu, imitate
-from .inputs import meta_inputs
-from .tape import Tape, Unrecordable
+from .absent_gpu import imitate
+from .history import History
+from .posing import AsGpu
+from .recording import Recording
+from .refusal import FoundWrong, Unrecordable
+from .values import Values
 from .watch import Watch
+
+EMULATOR_SOURCES = "check/emulator/*.py"
 
 
 def warm_up() -> None:
@@ -36,9 +39,9 @@ def warm_up() -> None:
         importlib.import_module("triton.experimental.gluon.language")
 
 
-def imitate_for_import(target: Target) -> MetaAsGpu:
+def imitate_for_import(target: Target) -> AsGpu:
     """Lets a suite ask torch, and Triton if there is one, about the GPU."""
-    tensors = MetaAsGpu()
+    tensors = AsGpu()
     properties = imitate(target)
     with contextlib.suppress(ImportError):
         importlib.import_module(f"{__package__}.driver").RecordingDriver(properties, tensors).install()
@@ -47,7 +50,7 @@ def imitate_for_import(target: Target) -> MetaAsGpu:
 
 def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
     try:
-        with imitate_for_import(target):
+        with (tensors := imitate_for_import(target)), History(tensors.addresses, Values()):
             return [CaseInfo.of(case) for case in load_cases_anyhow(suite).values()]
     except SuiteError as error:
         raise UserError(str(error)) from None
@@ -57,22 +60,36 @@ def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
         ) from None
 
 
-def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tuple[Artifact, Dependencies | None]:
-    """The case's artifact, and what it depends on (None where that is uncertain, so that it is not cached)."""
+def build(
+    suite: Path, name: str, target: Target, plugins: Sequence[str], emulator: str
+) -> tuple[Artifact, Dependencies | None]:
+    """The case's artifact, and what it depends on (None where that is uncertain, so that it is not cached).
+
+    `emulator` names the function that runs a recipe on the host, for a launcher that reads what a kernel computed.
+    """
     from .driver import RecordingDriver
 
-    driver = RecordingDriver(imitate(target), MetaAsGpu())
+    driver = RecordingDriver(imitate(target), AsGpu())
     driver.install()
     watch = Watch(suite)
+
+    def emulate(recipe: Recipe, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+        for source in Path(__file__).parents[2].glob(EMULATOR_SOURCES):
+            watch.read(source)
+        return pkgutil.resolve_name(emulator)(recipe, inputs)
+
+    history = driver.tape = History(driver.tensors.addresses, Values(emulate if target.is_emulated else None))
     try:
-        with watch, driver.tensors:
+        with watch, driver.tensors, history:
             for plugin in plugins:
                 runpy.run_path(plugin)
             if (case := load_cases(suite).get(name)) is None:
                 raise Unsupported("The suite has no such case under this Triton or for this target.")
-            artifact = _record(case, driver, watch)
+            artifact = Recording(case, driver, history, watch).artifact()
     except Unsupported as error:
         artifact = Artifact("unsupported", located(error))
+    except FoundWrong as error:
+        artifact = Artifact("wrong", located(error))
     except Unrecordable as error:
         reason = located(error, f"The launcher cannot be recorded: {error}.")
         artifact = Artifact("ok", reason, source_hash=watch.source_digest())
@@ -83,40 +100,3 @@ def build(suite: Path, name: str, target: Target, plugins: Sequence[str]) -> tup
     except Exception as error:
         artifact = Artifact.failed(explain(error), driver.crashes.behind(error))
     return artifact, watch.dependencies(driver.properties.answers)
-
-
-def _record(case: Case, driver: Any, watch: Watch) -> Artifact:
-    problem = _problem(case, case.inputs, driver, watch)
-    source_hash, metrics = digest_of(driver.sources), {"compile_seconds": driver.compile_clock.seconds}
-    machine_code = _machine_code(problem)
-    small, reason = None, None
-    if case.small_inputs is not None and driver.target.is_emulated:
-        try:
-            small = _problem(case, case.small_inputs, driver, watch)
-            if _machine_code(small) != machine_code:
-                small, reason = None, "Its small inputs give other machine code, so they do not count."
-        except (Exception, Unrecordable) as error:
-            refuse_if_disk_is_full(error)
-            reason = f"Its small inputs do not count: {explain(error)}"
-    code = {launch.binary.machine_hash: driver.code[launch.binary.machine_hash] for launch in problem.recipe.launches()}
-    return Artifact("ok", reason, problem, small, code, source_hash, metrics)
-
-
-def _machine_code(problem: Problem) -> set[str]:
-    return {launch.binary.machine_hash for launch in problem.recipe.choose().launches()}
-
-
-def _problem(case: Case, make_inputs: Callable[[Any], Any], driver: Any, watch: Watch) -> Problem:
-    inputs, check_hash, inputs_hash = meta_inputs(case, make_inputs, watch)
-    tape = driver.tape = Tape()
-    views = tuple(tape.adopt(tensor) for tensor in tensors_in(inputs))
-    driver.tensors.launching = True
-    try:
-        with tape:
-            outputs = tensors_in(case.launch(*inputs))
-    finally:
-        driver.tensors.launching = False
-    if not outputs:
-        raise TypeError("The launcher must return its output: a tensor, or a tuple of tensors.")
-    recipe = Recipe(views, tuple(tape.steps), tuple(map(tape.view, outputs)), dict(driver.properties.answers))
-    return Problem(recipe, check_hash, inputs_hash)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ...build.artifact import Artifact
 from ...build.recipe import Launch, Recipe
-from ...build.recorder.absent_gpu import Relocate
+from ...build.recorder.posing import Relocate
 from ...case import Case
 from ...core.files import GIB
 from ...core.text import counted

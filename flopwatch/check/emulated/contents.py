@@ -9,10 +9,11 @@ from typing import Any
 
 import torch
 
-from ...build import operands
-from ...build.recipe import Allocate, Launch, Recipe, Step, TorchOp, View
-from ...build.recorder.absent_gpu import GPU, MetaAsGpu, Relocate
-from ...build.recorder.tape import Tape, Unrecordable
+from ...build.dataflow import needed_for, whole_view, written_by
+from ...build.recipe import Recipe, Step, View
+from ...build.recorder.posing import GPU, AsGpu, Relocate
+from ...build.recorder.refusal import Unrecordable
+from ...build.recorder.tape import Tape
 from ...core.files import MIB
 from ...suites.tensors import seeded_inputs, storage_bytes, tensors_in
 from ..emulator.waves import Undecided
@@ -70,7 +71,7 @@ class CaseInputs:
     @cached_property
     def _taped(self) -> tuple[list[Step], list[View], list[int]] | None:
         try:
-            with self.budget.paused(), MetaAsGpu(), Tape() as tape:
+            with self.budget.paused(), AsGpu(), Tape() as tape:
                 tensors = tensors_in(seeded_inputs(self.make, GPU))
             return tape.steps, list(map(tape.view, tensors)), [tensor.untyped_storage().nbytes() for tensor in tensors]
         except (Unrecordable, ValueError):
@@ -82,35 +83,17 @@ def contents_after(
     wanted: tuple[View, ...],
     inputs: Mapping[int, Callable[[], torch.Tensor]],
     budget: Budget,
-    written_by: Mapping[int, set[int]] = {},
+    writes: Mapping[int, set[int]] = {},
 ) -> list[torch.Tensor]:
-    """Runs the steps that these views depend on. `written_by` has the storages that each launch writes, by index."""
-    needed, kept = {view.storage for view in wanted}, []
-    for index, step in reversed(list(enumerate(steps))):
-        if not needed.isdisjoint(written_by[index] if isinstance(step, Launch) else _written_by(step)):
-            kept.append(step)
-            needed |= {view.storage for view in views_read_by(step)}
+    """Runs the steps that these views depend on. `writes` has the storages that each launch writes, by index."""
+    kept, needed = needed_for(
+        (view.storage for view in wanted), steps, lambda at: writes[at] if at in writes else written_by(steps[at])
+    )
     given = {storage: make() for storage, make in inputs.items() if storage in needed}
-    recipe = Recipe(tuple(whole_view(storage, len(data)) for storage, data in given.items()), tuple(kept[::-1]), wanted)
+    views = tuple(whole_view(storage, len(data)) for storage, data in given.items())
+    recipe = Recipe(views, tuple(steps[index] for index in kept), wanted)
     run = ValueRun(budget, check_races=False)
     _, contents = run.run(recipe, lambda: list(given.values()))
     if run.ran_out_of_time:
         raise TimeoutError
     return contents
-
-
-def views_read_by(step: Step) -> list[View]:
-    if isinstance(step, Launch):
-        return [argument for argument in step.arguments if isinstance(argument, View)]
-    views: list[View] = []
-    if isinstance(step, TorchOp):
-        operands.decode([step.args, list(step.kwargs.values())], views.append, GPU)
-    return views
-
-
-def _written_by(step: Step) -> set[int]:
-    return {step.storage} if isinstance(step, Allocate) else {view.storage for view in getattr(step, "results", ())}
-
-
-def whole_view(storage: int, size: int) -> View:
-    return View(storage, "uint8", (size,), (1,))

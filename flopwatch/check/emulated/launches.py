@@ -1,7 +1,7 @@
 """What both ways of emulating a launch need."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from typing import NamedTuple, TypeVar
@@ -32,11 +32,17 @@ def _program(assembly: str, image: str, entry: str) -> Program:
     return Program(get_blob(assembly).decode(), get_blob(image), entry)
 
 
-def mapped(arguments: Sequence[bytes | Pointer]) -> tuple[Memory, list[bytes]]:
-    """A memory that holds the arguments' regions, and the arguments as the kernel gets them."""
+def mapped(arguments: Sequence[bytes | Pointer], placed: Mapping[Region, int] = {}) -> tuple[Memory, list[bytes]]:
+    """A memory that holds the arguments' regions, and the arguments as the kernel gets them.
+
+    The `placed` regions lie at the addresses that a table of pointers has for them.
+    """
     memory = Memory()
+    for region in sorted(placed, key=placed.__getitem__):
+        memory.map(region, placed[region])
     for region in dict.fromkeys(each.region for each in arguments if isinstance(each, Pointer)):
-        memory.map(region)
+        if region not in placed:
+            memory.map(region)
     return memory, [a if isinstance(a, bytes) else (a.region.base + a.offset).to_bytes(8, "little") for a in arguments]
 
 

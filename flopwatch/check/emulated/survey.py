@@ -6,14 +6,15 @@ from itertools import chain
 import numpy as np
 import torch
 
+from ...build.dataflow import views_read_by, whole_view, written_by
 from ...build.operands import constant_named
-from ...build.recipe import Allocate, Argument, Launch, Recipe, Scalar, Scratch, TorchOp, View
+from ...build.recipe import Allocate, Argument, Launch, Pointers, Recipe, Scalar, Scratch, TorchOp, View
 from ..emulator import AddressRoute, Dispatch, Region, Undecided
 from ..emulator.footprint import Footprint
 from ..emulator.skipping import LoopSkipper
 from ..emulator.waves import LANES, POISON, Array
 from .budget import Budget
-from .contents import CaseInputs, contents_after, views_read_by, whole_view
+from .contents import CaseInputs, contents_after
 from .launches import Pointer, mapped, route_of, scattered
 from .values import elements_of
 
@@ -46,8 +47,12 @@ class Survey:
         # The storages that began unwritten, with what has been written since.
         self._unfilled: dict[int, Footprint] = {}
         for index, step in enumerate(recipe.steps):
-            if isinstance(step, Launch):
+            if isinstance(step, Launch) and step.reaches:
+                self._leave_out(step)
+            elif isinstance(step, Launch):
                 self._launch(index, step)
+            elif isinstance(step, Pointers):
+                self._sizes[step.storage] = len(step.contents)
             elif isinstance(step, TorchOp):
                 self._operator(step)
             elif isinstance(step, Allocate):
@@ -74,6 +79,12 @@ class Survey:
         for storage, view in results.items():
             self._unfilled.pop(storage, None)
             self._sizes.setdefault(storage, view.extent * constant_named(view.dtype).itemsize)
+
+    def _leave_out(self, launch: Launch) -> None:
+        self.obstacle = self.obstacle or "its addresses come from a table of pointers"
+        self.total, self.last_writes = self.total + int(np.prod(launch.grid)), None
+        for storage in written_by(launch):
+            self._unfilled.pop(storage, None)
 
     def _launch(self, index: int, launch: Launch) -> None:
         regions: dict[int, Region] = {}

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from ...build.recipe import Launch, Recipe
-from ...build.replay import Kernel, Replay, Value
+from ...build.replay import Kernel, Replay, Strayed, Value
 from ...suites.tensors import POISON, storage_bytes, tensors_in
 from ..emulator import Dispatch, Region, Route
 from ..emulator.idle_reads import RacingReads
-from ..emulator.waves import WORD, Array, Fault
+from ..emulator.waves import WORD, Array, Fault, Undecided
 from .budget import Budget
 from .launches import Pointer, mapped, route_of, scattered
 
@@ -69,8 +69,11 @@ class ValueRun:
 
         replay = Replay(recipe, load, torch.device("cpu"), poison=True)
         replay.poison_byte = self.poison
-        with torch.no_grad():
-            return inputs, replay(inputs)
+        try:
+            with torch.no_grad():
+                return inputs, replay(inputs)
+        except Strayed as error:
+            raise Undecided(str(error)) from None
 
     def _racing_reads_matter(self, recipe: Recipe, fresh_inputs: Callable[[], Sequence[Any]], results: Any) -> bool:
         for word in (0, WORD):
@@ -83,7 +86,11 @@ class ValueRun:
 
     def _launch(self, launch: Launch, values: list[Value], is_last: bool) -> None:
         self._regions = {}
-        memory, arguments = mapped([self._argument(value, number) for number, value in enumerate(values, 1)])
+        count = len(launch.arguments)
+        given = [self._argument(value, f"argument {number}") for number, value in enumerate(values[:count], 1)]
+        reached = [self._argument(value, "a tensor that a table points to") for value in values[count:]]
+        regions = {each.region for each in reached if isinstance(each, Pointer) and each.region.size}
+        memory, arguments = mapped(given, {each: start for start, each in self._regions.items() if each in regions})
         route = route_of(Route, launch)
         if spoil := self._spoiling.get(id(launch)):
             spoil(route)
@@ -120,11 +127,11 @@ class ValueRun:
             if (fresh := np.setdiff1d(batch, first)).size:
                 dispatch.run(fresh, self.budget.is_spent)
 
-    def _argument(self, value: Value, number: int) -> bytes | Pointer:
+    def _argument(self, value: Value, name: str) -> bytes | Pointer:
         if not isinstance(value, torch.Tensor):
             assert isinstance(value, bytes)
             return value
-        region = Region.of(f"argument {number}", storage_bytes(value).numpy(), is_tensor=True)
+        region = Region.of(name, storage_bytes(value).numpy(), is_tensor=True)
         region = self._regions.setdefault(value.untyped_storage().data_ptr(), region)
         return Pointer(region, value.storage_offset() * value.element_size())
 

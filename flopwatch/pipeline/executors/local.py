@@ -9,7 +9,7 @@ from ...build.builder import Builder
 from ...build.builds import Build, Order
 from ...check.outcome import Check
 from ...check.pair_without_gpu import hold_without_gpu
-from ...check.without_gpu import check_without_gpu
+from ...check.without_gpu import EMULATOR_FOR_BUILDS, check_without_gpu
 from ...core.agreement import Agreement
 from ...core.schema import Machine
 from ...core.workers import Pool
@@ -41,10 +41,10 @@ class LocalExecutor:
         return self.gpu.card.target if self.gpu.card else None
 
     def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
-        return Builder(self.pool, self.limits.timeout).cases(suite, target, triton)
+        return Builder(self.pool, self.limits.timeout, EMULATOR_FOR_BUILDS).cases(suite, target, triton)
 
     def build(self, order: Order) -> Build:
-        return Builder(self.pool, self.limits.timeout).build(order)
+        return Builder(self.pool, self.limits.timeout, EMULATOR_FOR_BUILDS).build(order)
 
     def check(self, build: Build) -> Check:
         return check_without_gpu(self.pool, build, self.limits.check_seconds, self.limits.timeout)

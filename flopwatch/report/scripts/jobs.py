@@ -9,15 +9,17 @@ from typing import Any
 
 import torch
 
-from ...build.recorder.absent_gpu import GPU, MetaAsGpu, imitate
-from ...build.recorder.inputs import meta_inputs
+from ...build.recorder.absent_gpu import imitate
+from ...build.recorder.history import History
 from ...build.recorder.jobs import warm_up
-from ...build.recorder.tape import Tape, Unrecordable
-from ...build.recorder.watch import Watch
+from ...build.recorder.posing import GPU, AsGpu
+from ...build.recorder.refusal import Unrecordable
+from ...build.recorder.tape import Tape
+from ...build.recorder.values import Values
 from ...case import Case
 from ...suites.finding import import_root
 from ...suites.loading import load_cases
-from ...suites.tensors import SEED, tensors_in
+from ...suites.tensors import SEED, seeded_inputs, tensors_in
 from . import templates
 from .gathering import Gathering
 from .listing import Listing, ShapesOnly
@@ -30,10 +32,10 @@ __all__ = ["draft", "warm_up"]
 
 
 def draft(request: Request) -> Draft:
-    tracer = Tracer(imitate(request.target), MetaAsGpu())
+    tracer = Tracer(imitate(request.target), AsGpu())
     tracer.install()
     try:
-        with tracer.tensors:
+        with tracer.tensors, History(tracer.tensors.addresses, Values()):
             author = _Author(request, load_cases(request.suite)[request.case], tracer)
             return Draft(author.compiling() if request.crash else author.running())
     except (Unscriptable, Unrecordable) as error:
@@ -96,7 +98,7 @@ class _Author:
         return self._whole(templates.RUNNING if self.case.compares_values else templates.RUNNING_ALONE, parts)
 
     def _inputs(self) -> tuple[Any, ...]:
-        return meta_inputs(self.case, self.case.inputs, Watch(self.request.suite)).values
+        return seeded_inputs(self.case.inputs, GPU)
 
     @contextlib.contextmanager
     def _launching(self, tape: Any) -> Iterator[Any]:
@@ -135,7 +137,7 @@ class _Author:
             made.append(self.case.inputs(device))
             return made[-1]
 
-        meta_inputs(self.case, make, Watch(self.request.suite))
+        seeded_inputs(make, GPU)
         self._define(
             "make_inputs", self.case.inputs, lambda: self._taped("make_inputs", (), make).replace("()", "(_)", 1)
         )

@@ -6,8 +6,9 @@ from typing import Any
 
 from triton._C.libtriton import get_cache_invalidating_env_vars
 
-from ...build.recorder.absent_gpu import MetaAsGpu, Properties
+from ...build.recorder.absent_gpu import Properties
 from ...build.recorder.driver import RecordingDriver, label_of
+from ...build.recorder.posing import AsGpu
 from .listing import Listing
 from .namespace import Unscriptable
 
@@ -24,7 +25,7 @@ class Reached(BaseException):
 
 
 class Tracer(RecordingDriver):
-    def __init__(self, properties: Properties, tensors: MetaAsGpu) -> None:
+    def __init__(self, properties: Properties, tensors: AsGpu) -> None:
         super().__init__(properties, tensors)
         # The labels of the autotune configurations to take, in order. Without any, every one is tried.
         self.picks: list[str] = []

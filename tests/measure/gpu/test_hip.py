@@ -19,7 +19,7 @@ from flopwatch.build.replay import Replay
 from flopwatch.measure.gpu.device import Gpu
 from flopwatch.build.cache import load_artifact
 from flopwatch.suites.tensors import seeded_inputs
-from flopwatch.build.recorder.absent_gpu import Relocate
+from flopwatch.build.recorder.posing import Relocate
 import launchers
 
 launchers.use_stand_in()
