@@ -19,9 +19,11 @@ def noises_for(
     own_types, input_types = (float_types(tensor.dtype for tensor in each) for each in (own, inputs))
     is_whole = not own[0].is_floating_point()
     fine = "float64" if own_types | input_types == {"float64"} else "float32"
-    # A conversion that another output needs says nothing about this one, unless this one is coarser still.
+    # A conversion that another output needs says nothing about this one, unless this one is coarser still
+    # or is made from a tensor of that type.
     is_coarse = is_whole or bool(own_types & EIGHTHS)
     others = frozenset() if is_coarse else float_types(tensor.dtype for tensor in outputs) - own_types
+    others -= {narrow for output, narrow in rounding.handed_on if output in own_types}
     values, atomics = rounding.values - others, rounding.atomics - others
     # Any 8-bit factor that the code does not convert was given so, and the reference has merely scaled it.
     factors = rounding.factors - (EIGHTHS - values)

@@ -100,6 +100,9 @@ class Bounds:
         width = self.spread.widths[self.index][where].to(want.device)
         if self.errors.is_whole:
             return width.double().round().clamp(max=self.most)
+        # A kernel may reach by cancellation what the reference has as a plain zero, which no noise moves.
+        if (is_plain_zero := (want == 0) & (width == 0)).any():
+            width = width.masked_fill(is_plain_zero, self.spread.usual_width(self.index))
         return self.step * want.abs() + width + self.errors.floor
 
     def statistics(self) -> tuple[float, float, float, float]:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
+from ..build.dataflow import needed_for, views_read_by, written_by
 from ..build.recipe import Launch, Recipe, Step, TorchOp, Tuned, View
 from ..core import cache
-from ..core.floats import coarsest, float_types
+from ..core.floats import coarsest, float_type, float_types
 from ..targets import TARGETS
 
 HALVES = frozenset({"float16", "bfloat16"})
@@ -31,6 +32,8 @@ class Rounding(NamedTuple):
     atomics: frozenset[str] = frozenset()
     short_sums: bool = False
     rough_functions: bool = False
+    # Pairs of an output's type and a type in which one step hands values to another on the way to that output.
+    handed_on: frozenset[tuple[str | None, str]] = frozenset()
 
     def with_that_of(self, other: "Rounding") -> "Rounding":
         return Rounding._make(mine | theirs for mine, theirs in zip(self, other, strict=True))  # type: ignore[operator]
@@ -38,7 +41,7 @@ class Rounding(NamedTuple):
 
 def rounding_of(recipe: Recipe) -> Rounding:
     """Of all its autotune configurations, unless one has been chosen."""
-    return reduce(Rounding.with_that_of, _of_steps(recipe.steps), Rounding())
+    return reduce(Rounding.with_that_of, _of_steps(recipe.steps), Rounding(handed_on=frozenset(_handed_on(recipe))))
 
 
 def rounding_of_unknown_code(input_types: Iterable[object], has_short_sums: bool) -> Rounding:
@@ -90,8 +93,22 @@ def _of_steps(steps: Iterable[Step]) -> Iterator[Rounding]:
             yield from _of_steps(each for choice in step.choices for each in choice.steps)
         elif isinstance(step, Launch):
             yield _of_blob(step.binary.assembly)
-        elif isinstance(step, TorchOp) and not _KEEPS_VALUES.match(step.name):
+        elif isinstance(step, TorchOp) and _computes(step):
             yield _of_results(step.results)
+
+
+def _handed_on(recipe: Recipe) -> Iterator[tuple[str | None, str]]:
+    steps = recipe.choose().steps
+    for output in recipe.outputs:
+        computed: set[int] = set()
+        for step in (steps[index] for index in needed_for([output.storage], steps)[0]):
+            types = float_types(view.dtype for view in views_read_by(step) if view.storage in computed)
+            yield from ((float_type(output.dtype), each) for each in types & HALVES)
+            computed |= written_by(step) if _computes(step) else set()
+
+
+def _computes(step: Step) -> bool:
+    return isinstance(step, Launch) or (isinstance(step, TorchOp) and not _KEEPS_VALUES.match(step.name))
 
 
 def _of_results(results: Iterable[View]) -> Rounding:

@@ -71,6 +71,15 @@ def test_rounding_may_carry_a_value_past_a_kink_or_a_jump(bend):
     assert judge(lambda a, b: bend(product(a, b) + 0.5))
 
 
+def test_a_plain_zero_may_come_from_cancellation_but_not_leak():
+    def sums_before(x):
+        return functional.pad(x.cumsum(1), (1, -1))
+
+    judge = Judge(normal(64, 32), sums_before)
+    assert judge(lambda x: x.sum(1, keepdim=True) - x.flip(1).cumsum(1).flip(1)) is None
+    assert judge(lambda x: sums_before(x).index_fill(1, torch.tensor(0), 1e-3))
+
+
 def test_a_reference_that_changes_from_run_to_run_excuses_nothing():
     total = torch.zeros(256)
     assert Judge(normal(256), lambda x: total.add_(x))(lambda x: x * 1.5)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from flopwatch.check.rounding import Rounding, rounding_in
@@ -44,3 +46,9 @@ def test_what_loses_precision_is_found(assembly, expected):
 )
 def test_widening_and_moving_lose_nothing(assembly):
     assert rounding_in(assembly) == Rounding()
+
+
+def test_a_narrow_tensor_loosens_only_the_outputs_that_are_made_from_it(cpu, results_of):
+    results = results_of(cpu, Path(__file__).parents[1] / "specimens/chained.py")
+    assert (results["from"].status, results["from"].checked) == ("ok", "emulator")
+    assert results["beside"].status == "wrong" and results["beside"].reason.startswith("Output 1")
