@@ -21,10 +21,15 @@ from ..suites.libraries import site_of
 from .artifact import Artifact
 from .builds import Order
 
-# Triton reads these in C++, where no watch sees it.
-COMPILER_PREFIXES = ("TRITON_", "AMDGCN_", "LLVM_", "MLIR_", "PTXAS_", "NVPTX_", "DISABLE_", "USE_", "ALLOW_", "STORE_")
+# Triton reads these in C++, and torch's compiler at its import, where no watch sees it.
+COMPILER_PREFIXES = (
+    *("TRITON_", "AMDGCN_", "LLVM_", "MLIR_", "PTXAS_", "NVPTX_", "DISABLE_", "USE_", "ALLOW_", "STORE_"),
+    *("TORCHINDUCTOR_", "TORCHDYNAMO_", "TORCH_COMPILE_"),
+)
 # Where Triton keeps files, and which library launches, change no code.
-NOT_COMPILER = frozenset({"TRITON_CACHE_DIR", "TRITON_HOME", "TRITON_DUMP_DIR", "TRITON_LIBHIP_PATH"})
+NOT_COMPILER = frozenset(
+    {"TRITON_CACHE_DIR", "TRITON_HOME", "TRITON_DUMP_DIR", "TRITON_LIBHIP_PATH", "TORCHINDUCTOR_CACHE_DIR"}
+)
 # Artifacts kept for one case and Triton, such as those of a pull request and of its base.
 VARIANTS = 8
 RECORDER_SOURCES = ("build/**/*.py", "suites/**/*.py", "targets/*.py", "case.py", "core/errors.py", "core/places.py")

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ..case import Case
+from ..suites.eager import eagerly
 from ..suites.tensors import SEED, bits_of, call, tensors_in
 
 
@@ -48,7 +49,7 @@ class Reference:
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
         torch.manual_seed(SEED)
-        with torch.enable_grad(), arithmetic:
+        with torch.enable_grad(), eagerly(), arithmetic:
             outputs = tensors_in(call(self._function, inputs))
         return [output.detach() for output in outputs or [tensors_in(inputs)[index] for index in self.written]]
 

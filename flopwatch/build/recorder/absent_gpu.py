@@ -15,6 +15,7 @@ TORCH_VERSIONS = {"hip": {"hip": "7.0.0", "cuda": None}, "cuda": {"hip": None, "
 # Functions of torch.cuda, of its nvtx and of torch.accelerator.
 ANSWER_ZERO = (
     *("current_device", "current_device_index", "range_push", "range_pop", "range_start"),
+    *("_exchange_device", "_maybe_exchange_device"),
     *("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved"),
 )
 DO_NOTHING = (

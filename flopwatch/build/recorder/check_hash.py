@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from ...case import Case
 from ...core.files import digest_of
+from ...suites.eager import eagerly
 from ...suites.tensors import call, seeded_inputs, tensors_in
 from ..recipe import TorchOp
 from .fingerprint import Fingerprint, tensor_essence
@@ -54,7 +55,7 @@ class CheckHash:
 
     def _reference(self, inputs: tuple[Any, ...], copies: tuple[Any, ...] | None) -> Any:
         reference, tape = self._case.reference, self._tape
-        with suppress(Exception, Unrecordable), tape:
+        with suppress(Exception, Unrecordable), eagerly(), tape:
             if copies is not None:
                 return [tape.view(each) for each in tensors_in([copies, reference and call(reference, copies)])]
         return list(map(tensor_essence, tensors_in(inputs))), self._code(reference), self._watch.data_digest()

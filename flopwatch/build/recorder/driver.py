@@ -17,16 +17,18 @@ from triton.runtime.jit import JITFunction
 
 from ...core import cache
 from ...core.files import digest_of
+from ...core.patching import wrap
 from ..artifact import Code
 from ..code import elf, identity, sass, signals, stores
 from ..recipe import Argument, Binary, Choice, Launch, Scalar, TensorMap, Tuned
+from . import inductor
 from .absent_gpu import Properties
 from .arguments import kernel_arguments, scratch_sizes
 from .compile_clock import CompileClock
 from .crashes import Crashes
 from .posing import GPU, AsGpu
 from .refusal import Unrecordable
-from .source import kernel_source, plain
+from .source import kernel_source, label_of, plain
 from .tape import Tape
 
 MAX_THREADS = 1024
@@ -53,12 +55,13 @@ class RecordingDriver:
 
     def install(self) -> None:
         triton.runtime.driver.set_active(self)
-        _wrap(CompiledKernel, "__init__", self._on_compiled)
+        wrap(CompiledKernel, "__init__", self._on_compiled)
         for module in (triton, triton.compiler):
-            _wrap(module, "compile", self.compile_clock.time)
-            _wrap(module, "compile", self.crashes.compile)
-        _wrap(JITFunction, "run", self._on_run)
-        _wrap(Autotuner, "run", self._on_autotune)
+            wrap(module, "compile", self.compile_clock.time)
+            wrap(module, "compile", self.crashes.compile)
+        wrap(JITFunction, "run", self._on_run)
+        wrap(Autotuner, "run", self._on_autotune)
+        inductor.install(self)
 
     # What Triton asks of a driver.
 
@@ -200,20 +203,8 @@ class _TritonProperties(UserDict[str, Any]):
         return self._properties.multi_processor_count if key == "multiprocessor_count" else self.data[key]
 
 
-def _wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
-    original = getattr(owner, name)
-    setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
-
-
 def _refuse_timing(*_: Any, **__: Any) -> None:
     raise Unrecordable("it times kernels itself")
-
-
-def label_of(config: Any) -> str:
-    settings = {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
-    # Configurations that differ in nothing else must not share a label.
-    settings |= {name: value for name in ("num_ctas", "maxnreg") if (value := getattr(config, name)) not in (1, None)}
-    return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
 def _hold_to_binary(arguments: tuple[Argument, ...], image: bytes) -> None:

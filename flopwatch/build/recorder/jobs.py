@@ -11,6 +11,7 @@ import torch
 
 from ...case import Unsupported
 from ...core.errors import UserError, explain, located, refuse_if_disk_is_full
+from ...core.patching import after_import
 from ...suites.loading import SuiteError, load_cases, load_cases_anyhow
 from ...targets import Target
 from ..artifact import Artifact, CaseInfo
@@ -40,7 +41,8 @@ def warm_up() -> None:
 
 
 def imitate_for_import(target: Target) -> AsGpu:
-    """Lets a suite ask torch, and Triton if there is one, about the GPU."""
+    """Lets a suite ask torch, and Triton if there is one, about the GPU. Nothing is compiled for it."""
+    after_import("torch._dynamo", lambda _: torch.compiler.set_stance("force_eager"))
     tensors = AsGpu()
     properties = imitate(target)
     with contextlib.suppress(ImportError):

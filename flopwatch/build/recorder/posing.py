@@ -21,7 +21,7 @@ GPU = torch.device("cuda", 0)
 AUTOCAST = frozenset({"linear", "matmul", "__matmul__", "mm", "bmm", "addmm", "baddbmm", "einsum", "conv1d", "conv2d"})
 
 # The modes that have been entered, though torch may have set them aside for the call that is under way.
-_entered: list["Relocate"] = []
+entered: list["Relocate"] = []
 # The Python functions of custom operators, by the operator's name and the dispatch key.
 _kernels: dict[str, dict[str, Callable[..., Any]]] = defaultdict(dict)
 
@@ -34,11 +34,11 @@ class Relocate(TorchFunctionMode):
         self.device = torch.device(device)
 
     def __enter__(self) -> Any:
-        _entered.append(self)
+        entered.append(self)
         return super().__enter__()
 
     def __exit__(self, *error: Any) -> None:
-        _entered.pop()
+        entered.pop()
         super().__exit__(*error)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -48,11 +48,11 @@ class Relocate(TorchFunctionMode):
         if func in (torch.Tensor.pin_memory, torch.Tensor.record_stream):
             return args[0]
         if func is torch.Tensor.to:
-            args = [args[0], *(self.device if _names_gpu(arg) else arg for arg in args[1:2]), *args[2:]]
+            args = [args[0], *(self.device if names_gpu(arg) else arg for arg in args[1:2]), *args[2:]]
         device = kwargs.get("device")
         if device is None and _device.CURRENT_DEVICE and func in _device._device_constructors():
             device = _device.CURRENT_DEVICE
-        if _names_gpu(device):
+        if names_gpu(device):
             if func in (torch.tensor, torch.as_tensor, torch.asarray) and not isinstance(args[0], torch.Tensor):
                 # By way of the host, or a meta tensor would lose the values.
                 needs_grad = kwargs.pop("requires_grad", None)
@@ -140,8 +140,8 @@ def _posing(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextmanager
 def _posing_again() -> Iterator[None]:
-    is_set_aside = _entered and _entered[-1] not in _get_current_function_mode_stack()
-    with torch._C._EnableTorchFunction(), _entered[-1] if is_set_aside else nullcontext():
+    is_set_aside = entered and entered[-1] not in _get_current_function_mode_stack()
+    with torch._C._EnableTorchFunction(), entered[-1] if is_set_aside else nullcontext():
         yield
 
 
@@ -150,7 +150,7 @@ def _narrowed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.to(torch.get_autocast_dtype("cuda")) if is_eligible else tensor
 
 
-def _names_gpu(device: Any) -> bool:
+def names_gpu(device: Any) -> bool:
     if isinstance(device, str | torch.device):
         return str(device).startswith("cuda")
     return type(device) is int

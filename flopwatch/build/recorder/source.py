@@ -39,6 +39,13 @@ def plain(value: Any) -> str:
     return f"{type(value).__name__}{re.findall(r'[0-9]+', str(value))}" if " at 0x" not in str(value) else "object"
 
 
+def label_of(config: Any) -> str:
+    settings = {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
+    # Configurations that differ in nothing else must not share a label.
+    settings |= {name: value for name in ("num_ctas", "maxnreg") if (value := getattr(config, name)) not in (1, None)}
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
 def is_jitted(value: Any) -> bool:
     return any(kind.__name__ in ("JITFunction", "JITCallable") for kind in type(value).__mro__)
 

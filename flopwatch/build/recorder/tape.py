@@ -19,6 +19,7 @@ from .refusal import Unrecordable
 MAX_CONSTANT_BYTES = 16 << 20
 MAX_STEPS = 10_000
 META = torch.device("meta")
+INDUCTOR_VIEWS = ("inductor::_reinterpret_tensor", "inductor::_alloc_from_pool")
 
 
 class Storage(NamedTuple):
@@ -89,7 +90,7 @@ class Tape(GpuOperators):
         if _is_composite(func):
             with self:
                 return func._op_dk(torch.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
-        if func.namespace != "aten":
+        if func.namespace != "aten" and func.name() not in INDUCTOR_VIEWS:
             raise Unrecordable(f"it calls the custom operator {func.name()}, which is not written in Python")
         is_by_values = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags)
         if copies_to_host(func, args, kwargs):

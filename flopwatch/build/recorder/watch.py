@@ -11,6 +11,8 @@ from pathlib import Path
 from types import FrameType, SimpleNamespace
 from typing import Any
 
+import torch
+
 from ...core.files import digest_of
 from ...suites import base_tree, redirection
 from ...suites.base_tree import absolute
@@ -24,6 +26,10 @@ STAT_FUNCTIONS = ("stat", "lstat", "access")
 INCIDENTAL = frozenset({"_find_spec", "_find_and_load_unlocked", "get_code", "realpath"})
 # They only pass a question on.
 GO_BETWEENS = (__name__, redirection.__name__, base_tree.__name__)
+# Torch's compiler imports these, and they pass questions on like the standard library.
+NEEDED_BY_TORCH = ("networkx", "jinja2", "sympy")
+# What it reads is code, which is noted as an import, or else files that it wrote itself.
+TORCH_COMPILER = ("torch._dynamo", "torch._inductor", "torch._functorch")
 MODULE_SUFFIXES = ("", ".py", EXTENSION_SUFFIXES[0])
 
 
@@ -44,9 +50,16 @@ class Watch:
     def __enter__(self) -> "Watch":
         read, before = type(os.environ).__getitem__, dict(os.environ)
 
-        def noting(environment: Any, name: str) -> str:
-            if self._watching and isinstance(name, str) and _asked_by_user(sys._getframe(1)):
+        def note(name: str) -> None:
+            if self._watching and isinstance(name, str):
                 self.variables[name] = before.get(name)
+
+        # torch.compile then calls it, where it would otherwise trace it.
+        vars(note)["_dynamo_marked_constant"] = True
+
+        def noting(environment: Any, name: str) -> str:
+            if torch.compiler.is_dynamo_compiling() or (self._watching and _asked_by_user(sys._getframe(1))):
+                note(name)
             return read(environment, name)
 
         # Before the plugins run, since they belong to the suite's revision too.
@@ -175,9 +188,9 @@ def _asked_by_user(start: FrameType, through: tuple[str, ...] = ()) -> bool:
     """Whether the nearest caller outside the standard library and these packages is users' code."""
     for module, frame in _callers(start):
         package = module.partition(".")[0]
-        if package not in sys.stdlib_module_names and package not in through:
+        if package not in sys.stdlib_module_names and package not in (*through, *NEEDED_BY_TORCH):
             return is_users_module(module) and not module.startswith("__editable__")
-        if frame.f_code.co_name in INCIDENTAL or module.startswith("importlib.metadata"):
+        if frame.f_code.co_name in INCIDENTAL or module.startswith(("importlib.metadata", *TORCH_COMPILER)):
             return False
     return False
 

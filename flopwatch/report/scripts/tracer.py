@@ -7,8 +7,9 @@ from typing import Any
 from triton._C.libtriton import get_cache_invalidating_env_vars
 
 from ...build.recorder.absent_gpu import Properties
-from ...build.recorder.driver import RecordingDriver, label_of
+from ...build.recorder.driver import RecordingDriver
 from ...build.recorder.posing import AsGpu
+from ...build.recorder.source import label_of
 from .listing import Listing
 from .namespace import Unscriptable
 
