@@ -25,6 +25,7 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.amd import warp_pipeline_stage
 from triton.experimental.gluon.language.amd.cdna4 import async_copy, mfma
 
+from ...schedule_hint import hint_option
 from .layouts import (
     COALESCED,
     HEAD_DIM,
@@ -206,5 +207,6 @@ def launch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, *softmax: Any) -> 
         waves_per_eu=2,
         # The softmax works on the accumulators, and only matrix instructions can compute on AGPRs.
         llvm_fn_attrs=(("amdgpu-agpr-alloc", "0,0"),),
+        **hint_option(),
     )
     return out, lse

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ...schedule_hint import hint_option
 from .compat import NO_AGPRS
 from .layouts import TILE
 
@@ -54,7 +55,7 @@ class Matmul:
 
         c = torch.empty((m, n), dtype=result, device=a.device)
         # Two waves on a SIMD have 256 registers each, and need all of them as VGPRs.
-        options = NO_AGPRS if self.waves == 8 else {}
+        options = (NO_AGPRS if self.waves == 8 else {}) | hint_option()
         grid = (m // tile * (n // tile),)
         self.kernel[grid](a, b, *scales, c, m, n, a.shape[1], num_warps=self.waves, **options, **constants)
         return c
