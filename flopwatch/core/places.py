@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 # Each tool's package, with something in it that tells it from a user's folder of that name, such as `ops/triton`.
 TOOLS = {
     "flopwatch": "core/places.py",
+    "tutorial": "kernel_file.py",
     "torch": "autograd/function.py",
     "triton": "runtime/jit.py",
     "numpy": "linalg",

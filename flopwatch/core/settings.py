@@ -22,6 +22,7 @@ CONFIG_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 DEFAULT_RESULTS = "results"
 DEFAULT_FLOOR = 0.01
 MAX_BLOCK_SECONDS = 3600
+TUTORIAL_PLUGINS = Path(__file__).parents[1] / "suites/tutorial"
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
@@ -41,11 +42,27 @@ class Config(msgspec.Struct, frozen=True):
     def describe(self) -> dict[str, str]:
         return self.variables | ({"plugins": " ".join(Path(p).name for p in self.plugins)} if self.plugins else {})
 
+    def in_this_install(self) -> "Config":
+        """Each machine of a cluster has its own copy of the built-in plugins."""
+        plugins = (
+            str(TUTORIAL_PLUGINS / Path(p).name) if Path(p).match("flopwatch/suites/tutorial/*") else p
+            for p in self.plugins
+        )
+        return msgspec.structs.replace(self, plugins=tuple(plugins))
 
+
+_SCHEDULED = Config(env={"FLOPWATCH_SCHEDULE_HINT": "mfma-schedule", "FLOPWATCH_REQUIRE_HINT": 1})
+_REWRITTEN = Config(env={"TRITON_AMDGCNAS_PLUGIN": 1}, plugins=(str(TUTORIAL_PLUGINS / "amdgcnas.py"),))
 BUILT_IN_CONFIGS = {
     BASE_CONFIG: Config(),
     "no-buffer-ops": Config(env={"AMDGCN_USE_BUFFER_OPS": 0}),
     "no-async-copy": Config(env={"TRITON_HIP_USE_ASYNC_COPY": 0}),
+    "mfma-schedule": _SCHEDULED,
+    "amdgcnas": _REWRITTEN,
+    "mfma-schedule+amdgcnas": Config(env=_SCHEDULED.env | _REWRITTEN.env, plugins=_REWRITTEN.plugins),
+    "llir-plugin": Config(
+        env={"DISABLE_LLVM_OPT": "disable-machine-sink"}, plugins=(str(TUTORIAL_PLUGINS / "llir_plugin.py"),)
+    ),
 }
 
 

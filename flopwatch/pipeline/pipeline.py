@@ -1,11 +1,10 @@
 """Takes cases through building, checking, timing and recording."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Literal
 
 from msgspec.structs import replace
@@ -22,12 +21,14 @@ from ..measure.gpu.presence import require_torch
 from ..store.folder import Store
 from ..store.names import continued
 from ..suites.selection import Selection
+from ..suites.tutorial.headline import default_configs
 from ..targets import DEFAULT_TARGET, TARGETS, Target
 from ..tritons import Triton
+from .config_notes import noting_if_idle, without_absent_headlines
 from .executors.executor import Executor, Limits
 from .executors.local import LocalExecutor
 from .journal import Journal
-from .results import SampledResult, result_of, sentences
+from .results import SampledResult, result_of
 from .run import Run, find_last_runs
 from .timing_plan import LastRun
 
@@ -75,21 +76,25 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         if cases is None:
             listed = {case.name: case for case in self.cases(selection, tritons[-1])}
             cases = [listed[name] for name in selection.choose(list(listed))]
-        targets, configs = self.targets(selection), selection.configs or (Config(),)
+        targets = self.targets(selection)
+        configs = {case.name: selection.configs or default_configs(selection.suite, case.name) for case in cases}
         # The base is always built, to tell whether a setting does anything. Orders that share a worker stand together.
         orders = [
             Order(selection.suite, case, target, triton, config)
             for triton in reversed(tritons)
-            for config in {each.name: each for each in (Config(), *configs)}.values()
+            for config in {each.name: each for each in chain([Config()], *configs.values())}.values()
             for target in targets
             for case in cases
+            if config.name == BASE_CONFIG or config in configs[case.name]
         ]
         builds = self._each("Building", self.executor.build, orders, lambda order: order.case.name)
         built = {(b.target, b.case.name, b.triton.name, b.config.name): b for b in builds}
-        return [
-            _noting_if_idle(*(built[target.name, case.name, triton.info.name, c] for c in (config.name, BASE_CONFIG)))
-            for target, case, config, triton in product(targets, cases, configs, tritons)
+        builds = [
+            noting_if_idle(*(built[target.name, case.name, triton.info.name, c] for c in (config.name, BASE_CONFIG)))
+            for target, case in product(targets, cases)
+            for config, triton in product(configs[case.name], tritons)
         ]
+        return builds if selection.configs else without_absent_headlines(builds)
 
     def describe(self, builds: Sequence[Build]) -> Run:
         """What is known without running anything."""
@@ -175,11 +180,3 @@ class Pipeline(AbstractContextManager["Pipeline"]):
                     return function(job)
 
             return self.executor.map(counted, jobs, on_gpu)
-
-
-def _noting_if_idle(build: Build, base: Build) -> Build:
-    """A stock wheel ignores some settings without a word."""
-    if build is base or not build.same_as(base):
-        return build
-    note = f"The configuration {build.config.name} leaves the code unchanged."
-    return dataclasses.replace(build, artifact=replace(build.artifact, reason=sentences(note, build.artifact.reason)))

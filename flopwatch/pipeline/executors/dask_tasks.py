@@ -72,10 +72,9 @@ def cases(setup: Setup, suite: Path, target: Target, triton: Triton | None) -> l
 
 
 def build(setup: Setup, order: Order) -> tuple[Build, Blobs]:
-    made = _here(setup).build(
-        order._replace(suite=_suite_here(setup, order.suite), triton=_triton_here(setup, order.triton))
-    )
-    return replace(made, suite=order.suite), blobs_of([made])
+    suite, triton = _suite_here(setup, order.suite), _triton_here(setup, order.triton)
+    made = _here(setup).build(order._replace(suite=suite, triton=triton, config=order.config.in_this_install()))
+    return replace(made, suite=order.suite, config=order.config), blobs_of([made])
 
 
 def check(setup: Setup, made: Build, blobs: Blobs) -> Check:
