@@ -23,10 +23,11 @@ def noises_for(
     # or is made from a tensor of that type.
     is_coarse = is_whole or bool(own_types & EIGHTHS)
     others = frozenset() if is_coarse else float_types(tensor.dtype for tensor in outputs) - own_types
-    others -= {narrow for output, narrow in rounding.handed_on if output in own_types}
+    handed_on = {narrow for output, narrow in rounding.handed_on if output in own_types}
+    others -= handed_on
     values, atomics = rounding.values - others, rounding.atomics - others
     # Any 8-bit factor that the code does not convert was given so, and the reference has merely scaled it.
-    factors = rounding.factors - (EIGHTHS - values)
+    factors = rounding.factors - (EIGHTHS - values) | handed_on
     sure = NoiseLevels(
         working=fine,
         factors=coarsest(factors) if factors else None,
@@ -35,6 +36,7 @@ def noises_for(
         rough_functions=rounding.rough_functions,
         spared=others | own_types,
         is_whole=is_whole,
+        products=coarsest(handed_on) if handed_on else None,
     )
     # A reference may spell a product in operators that are not known as one.
     narrow = ((values | own_types) & HALVES) | (factors & {"tf32"})

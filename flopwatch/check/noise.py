@@ -47,6 +47,8 @@ class NoiseLevels(NamedTuple):
     spared: frozenset[str] = frozenset()
     # It is for an output of whole numbers.
     is_whole: bool = False
+    # A product's result may be stored in this type for a later step.
+    products: str | None = None
 
 
 class Opaque(Exception):
@@ -180,7 +182,8 @@ class NoisyArithmetic(TorchDispatchMode):
         result = self._call(func, args, kwargs, deviations, underflows=role is not Role.SUMS)
         if not _is_float(result):
             return result
-        self._scale_in_place(result, error)
+        stored = self.noise.products if role is Role.MULTIPLIES else None
+        self._scale_in_place(result, max(error, DEVIATIONS[stored] if stored else 0.0))
         if role is Role.MULTIPLIES and all(args[at].element_size() < 4 for at in operators.factor_places(func)):
             # The factors are too narrow to have carried any noise.
             self._shift(result, error * float(result.float().square().mean().sqrt()))

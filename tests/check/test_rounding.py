@@ -50,5 +50,8 @@ def test_widening_and_moving_lose_nothing(assembly):
 
 def test_a_narrow_tensor_loosens_only_the_outputs_that_are_made_from_it(cpu, results_of):
     results = results_of(cpu, Path(__file__).parents[1] / "specimens/chained.py")
-    assert (results["from"].status, results["from"].checked) == ("ok", "emulator")
-    assert results["beside"].status == "wrong" and results["beside"].reason.startswith("Output 1")
+    assert {name: (result.status, result.checked) for name, result in results.items()} == {
+        **dict.fromkeys(["from", "logits"], ("ok", "emulator")),
+        **dict.fromkeys(["beside", "other logits"], ("wrong", "emulator")),
+    }
+    assert results["beside"].reason.startswith("Output 1")

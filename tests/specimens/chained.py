@@ -1,4 +1,4 @@
-"""Launchers with a 16-bit output and a finer one, which may or may not be made from it."""
+"""Launchers that make a 16-bit tensor, and an output that may or may not be made from it."""
 
 import torch
 from unreferenced import N, doubled
@@ -23,4 +23,22 @@ def reference(x):
     return (x.float() * 0.6,) * 2
 
 
-CASES = [Case("from", vector, from_the_narrow_one, reference), Case("beside", vector, beside_the_narrow_one, reference)]
+def factors(device):
+    return [torch.randn(rows, 64, device=device).bfloat16() for rows in (25, 40)]
+
+
+def softmax_of_logits(a, b, scale=1):
+    """The rounding of the logits leaves errors of several percent."""
+    return doubled((a @ b.T).flatten()).float().mul(scale).view(25, 40).softmax(1)
+
+
+def exact_softmax(a, b):
+    return (2 * a.float() @ b.T.float()).softmax(1)
+
+
+CASES = [
+    Case("from", vector, from_the_narrow_one, reference),
+    Case("beside", vector, beside_the_narrow_one, reference),
+    Case("logits", factors, softmax_of_logits, exact_softmax),
+    Case("other logits", factors, lambda a, b: softmax_of_logits(a, b, 0.7), exact_softmax),
+]
