@@ -35,6 +35,8 @@ def encode(value: Any, view_of: Callable[[torch.Tensor], View]) -> Any:
         return {"device": "gpu"}
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
+    if isinstance(value, complex):
+        return {"complex": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     raise TypeError(f"an operand of type {type(value).__name__}")
@@ -52,4 +54,6 @@ def decode(value: Any, tensor_of: Callable[[View], torch.Tensor], device: torch.
             return device
         case {"float": text}:
             return float(text)
+        case {"complex": text}:
+            return complex(text)
     return value

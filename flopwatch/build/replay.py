@@ -9,6 +9,7 @@ from ..suites.draws import drawn
 from ..suites.tensors import POISON, storage_bytes, tensors_in
 from . import operands
 from .dataflow import read_by, views_read_by, written_by
+from .host_operators import apply_on_host
 from .pointers import Table
 from .recipe import Allocate, Argument, Guard, Launch, Pointers, Recipe, Scalar, Scratch, TensorMap, TorchOp, View
 
@@ -108,7 +109,10 @@ class Replay:
             raise ValueError(f"The recipe calls {step.name!r}, which is no operator that a replay may call.")
         args = operands.decode(step.args, tensor_of, self.device)
         kwargs = {key: operands.decode(value, tensor_of, self.device) for key, value in step.kwargs.items()}
-        return tensors_in(operator(*args, **kwargs) if step.seed is None else drawn(operator, args, kwargs, step.seed))
+        if step.seed is not None:
+            return tensors_in(drawn(operator, args, kwargs, step.seed))
+        on_host = self.device.type == "cpu"
+        return tensors_in(apply_on_host(operator, *args, **kwargs) if on_host else operator(*args, **kwargs))
 
     def _laid_out_as(self, view: View, result: torch.Tensor) -> torch.Tensor:
         """The result's storage; or a copy, where the real operator chose other strides than its meta twin."""

@@ -23,6 +23,13 @@ def test_each_is_recorded_and_right(cpu, results_of):
     assert "kernels do not overlap" in results["stream"].reason
 
 
+def test_torchs_idioms_work_as_on_a_gpu(cpu, results_of):
+    results = results_of(cpu, SUITE.with_name("idioms.py"))
+    assert {name: (each.checked, each.reason) for name, each in results.items()} == dict.fromkeys(
+        results, ("emulator", None)
+    )
+
+
 def test_the_gradient_is_not_copied_as_it_is_not_on_a_gpu(recipes):
     assert [step.name for step in recipes["backward"].steps if isinstance(step, TorchOp)] == ["zeros_like.default"]
 

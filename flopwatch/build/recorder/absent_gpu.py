@@ -116,6 +116,7 @@ def imitate(target: Target) -> Properties:
         "get_device_properties": lambda: properties,
         "mem_get_info": lambda: (properties.total_memory,) * 2,
         "get_rng_state": torch.get_rng_state,
+        "initial_seed": torch.initial_seed,
         "CUDAGraph": _refuse_graphs,
         **dict.fromkeys(["current_stream", "default_stream", "ExternalStream"], lambda: _STREAM),
         **dict.fromkeys(ANSWER_ZERO, lambda: 0),

@@ -4,21 +4,23 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils import _device
 from torch.utils._python_dispatch import _disable_current_modes
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ...suites.draws import QuietMode
 from .addresses import Addresses
+from .autocast import cast_for
 from .refusal import Unrecordable
 
 GPU = torch.device("cuda", 0)
-# What autocast gives narrower operands. It knows the GPU's tensors by their true device, and so leaves these alone.
-AUTOCAST = frozenset({"linear", "matmul", "__matmul__", "mm", "bmm", "addmm", "baddbmm", "einsum", "conv1d", "conv2d"})
+CONSTRUCTORS = (torch.tensor, torch.as_tensor, torch.asarray)
 
 # The modes that have been entered, though torch may have set them aside for the call that is under way.
 entered: list["Relocate"] = []
@@ -53,7 +55,7 @@ class Relocate(TorchFunctionMode):
         if device is None and _device.CURRENT_DEVICE and func in _device._device_constructors():
             device = _device.CURRENT_DEVICE
         if names_gpu(device):
-            if func in (torch.tensor, torch.as_tensor, torch.asarray) and not isinstance(args[0], torch.Tensor):
+            if func in CONSTRUCTORS and not isinstance(args[0], torch.Tensor):
                 # By way of the host, or a meta tensor would lose the values.
                 needs_grad = kwargs.pop("requires_grad", None)
                 return func(*args, **kwargs | {"device": "cpu"}).to(self.device).requires_grad_(bool(needs_grad))
@@ -77,16 +79,23 @@ class AsGpu(Relocate):
         name = getattr(func, "__name__", "")
         if name == "__get__":
             name = getattr(func.__self__, "__name__", "")
-        if name in AUTOCAST and torch.is_autocast_enabled("cuda"):
-            args, kwargs = tree_map_only(torch.Tensor, _narrowed, (args, kwargs))
+        args, kwargs = cast_for(name, args, kwargs or {}, self.device)
+        if func in CONSTRUCTORS and args and isinstance(args[0], list | tuple):
+            args = (_on_host(args[0]), *args[1:])
         if args and isinstance(tensor := args[0], torch.Tensor) and tensor.device == self.device:
             if name in self.ANSWERS:
                 return self.ANSWERS[name]
             if name == "data_ptr" and not self.in_triton:
                 with _disable_current_modes():
                     return self.addresses.of(tensor)
-            if name == "new_tensor" and not isinstance(args[1], torch.Tensor):
-                return torch.tensor(args[1], dtype=(kwargs or {}).get("dtype") or tensor.dtype).to(self.device)
+            # Torch makes tensors of Python's lists where no tape sees it, so those go by way of the host.
+            if name in ("new", "new_tensor") and args[1:] and _is_data(args[1], name == "new_tensor"):
+                values = torch.tensor(_on_host(args[1]), dtype=kwargs.get("dtype") or tensor.dtype, device="cpu")
+                return values.to(self.device)
+            if name in ("__getitem__", "__setitem__"):
+                args = (tensor, _index_on_host(args[1]), *args[2:])
+            if name == "type" and not kwargs:
+                return _typed(*args)
             if tensor.is_meta and name in ("tolist", "__format__", "__repr__"):
                 # These do not ask the dispatcher for the values. Printing needs none.
                 if name == "tolist" or (name == "__format__" and not tensor.dim()):
@@ -115,7 +124,8 @@ class GpuOperators(QuietMode):
 def pose_everywhere() -> None:
     """Torch sets a mode aside while it runs a function. Users' code that it calls from there must not notice."""
     vars(torch.autograd)["_engine_run_backward"] = _posing(torch.autograd._engine_run_backward)
-    register = torch.library.Library.impl
+    register, hook = torch.library.Library.impl, torch._C._autograd._push_saved_tensors_default_hooks
+    torch._C._autograd._push_saved_tensors_default_hooks = lambda *hooks: hook(*map(_posing, hooks))
 
     def impl(library: Any, operator: Any, function: Any, dispatch_key: str = "", **options: Any) -> None:
         key = dispatch_key or library.dispatch_key or "CompositeImplicitAutograd"
@@ -145,9 +155,30 @@ def _posing_again() -> Iterator[None]:
         yield
 
 
-def _narrowed(tensor: torch.Tensor) -> torch.Tensor:
-    is_eligible = tensor.is_floating_point() and tensor.dtype != torch.float64
-    return tensor.to(torch.get_autocast_dtype("cuda")) if is_eligible else tensor
+def _is_data(value: Any, may_be_number: bool) -> bool:
+    return isinstance(value, list | np.ndarray) or (may_be_number and not isinstance(value, torch.Tensor))
+
+
+def _on_host(data: Any) -> Any:
+    return tree_map_only(torch.Tensor, lambda each: each.detach().cpu(), data)
+
+
+def _index_on_host(index: Any) -> Any:
+    if isinstance(index, tuple):
+        return tuple(_index_on_host(list(each) if type(each) is tuple else each) for each in index)
+    is_list = isinstance(index, list) and all(isinstance(each, Integral) for each in tree_leaves(index))
+    if is_list or isinstance(index, range | np.ndarray):
+        return torch.from_numpy(np.array(index, None if np.size(index) else np.int64))
+    return index
+
+
+def _typed(tensor: torch.Tensor, kind: Any = None, *_: Any) -> Any:
+    """`Tensor.type`, whose names for types hold the device."""
+    if kind is None:
+        return f"torch.cuda.{tensor.type().rpartition('.')[2]}"
+    if isinstance(kind, str):
+        kind = getattr(torch.cuda if ".cuda." in kind else torch, kind.rpartition(".")[2])
+    return tensor.to(kind) if isinstance(kind, torch.dtype) else tensor.to(None if kind.is_cuda else "cpu", kind.dtype)
 
 
 def names_gpu(device: Any) -> bool:
