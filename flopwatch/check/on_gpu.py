@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ..build.artifact import Artifact
+from ..core.workers import report_progress
 from ..suites.draws import seed_everything
 from ..suites.tensors import bits_of, tensors_in
 from .expectation import Comparison, Expectation
@@ -50,6 +51,8 @@ class GpuCheck:
         """Whether that configuration is right."""
         if picks not in self._compared:
             self.current = picks
+            if picks in self._variants and self._variants[1:]:
+                report_progress(f"checking autotune configuration {len(self._compared) + 1} of {len(self._variants)}")
             self._compared[picks] = self._compare_runs(picks) if self._compares_values else self._watch_runs(picks)
             self.current = ()
         return self._compared[picks].fault is None

@@ -6,7 +6,7 @@ import traceback
 from enum import IntEnum
 from typing import Any
 
-from .places import SourceLine, is_front_end_error, place_in, stacks_of, without_paths
+from .places import SourceLine, is_front_end_error, is_in_users_kernel, place_in, stacks_of, without_paths
 
 # Warnings and progress notes. The command line prints them on standard error.
 log = logging.getLogger("flopwatch")
@@ -42,7 +42,7 @@ def in_words(error: BaseException) -> str:
     """Its type and message, then those of its root cause."""
     chain = _with_causes(error)
     # Triton wraps an error once for each jitted function that it passes through.
-    first = [*filter(is_front_end_error, chain)][-1] if is_front_end_error(error) else error
+    first = next(filter(is_in_users_kernel, reversed(chain)), error) if is_front_end_error(error) else error
     text, root = _summary(first), chain[-1]
     is_told = root is first or (is_front_end_error(first) and str(root) in text)
     return shorten(without_paths(text if is_told else f"{text}\n{_summary(root)}"))

@@ -21,6 +21,7 @@ TOOLS = {
     "_pytest": "runner.py",
     "pluggy": "_hooks.py",
 }
+SITES = frozenset({"site-packages", "dist-packages"})
 _PLACE = re.compile(r"\.py:\d+")
 _INDUCTORS_FILE = re.compile(r"c[a-z0-9]{51}\.py")
 # In quotes or brackets, a path may hold spaces.
@@ -46,7 +47,9 @@ def place_in(*stacks: Sequence[SourceLine]) -> str | None:
     own = [lines for part in parts if (lines := [line for line in part if is_users_file(line.file)])]
     if not own:
         return None
-    suites = [line for line in own[0] if line.file == own[0][0].file]
+    # An installed decorator or plugin may stand between flopwatch and the suite.
+    suite = min(own[0], key=lambda line: not SITES.isdisjoint(Path(line.file).parts)).file
+    suites = [line for line in own[0] if line.file == suite]
     return ", from ".join(dict.fromkeys(map(str, [*(lines[-1] for lines in reversed(own)), suites[-1]])))
 
 
@@ -76,6 +79,11 @@ def stacks_of(errors: Iterable[BaseException]) -> list[list[SourceLine]]:
 
 def is_front_end_error(error: BaseException) -> bool:
     return _is_a(type(error), "CompilationError") and hasattr(getattr(error, "node", None), "lineno")
+
+
+def is_in_users_kernel(error: BaseException) -> bool:
+    """And not in one of Triton's own jitted functions, such as `tl.sum`."""
+    return is_front_end_error(error) and place_in(_kernel_line(error)) is not None
 
 
 def is_users_file(file: str) -> bool:
@@ -113,7 +121,7 @@ def _tool_of(file: str) -> str | None:
     for folder in path.parents:
         if folder.name in TOOLS and (folder / TOOLS[folder.name]).exists():
             return None if folder.name == "flopwatch" and path.is_relative_to(folder / "kernels") else folder.name
-        if folder.name in ("site-packages", "dist-packages"):
+        if folder.name in SITES:
             return None
     return "python" if path.is_relative_to(sysconfig.get_path("stdlib")) else None
 

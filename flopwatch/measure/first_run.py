@@ -10,6 +10,7 @@ from ..check.on_gpu import GpuCheck, Ran, Run
 from ..check.outcome import Check
 from ..core.errors import UserError, explain, located, refuse_if_disk_is_full
 from ..suites.tensors import PoisonEmpty, tensors_in
+from .compiles import report_compiles
 from .gpu.driver import DriverError
 from .guarded import GuardedReplay
 from .loading import bench, case_of, completing, expectation_of, function, rotation_of, timed_inputs
@@ -21,6 +22,8 @@ def first_run(workload: Workload) -> FirstRun:
     checker = None
     try:
         case_of(workload)
+        if workload.native or workload.baseline is not None:
+            report_compiles()
         checker = GpuCheck(expectation_of(workload), workload.artifact, runner(workload))
         return _first_run(workload, checker)
     except Unsupported as error:

@@ -9,6 +9,7 @@ from ..build.builds import Build
 from ..build.bundle import load_bundle
 from ..core.schema import Figure
 from ..core.settings import Settings, load_settings, overridden
+from ..core.workers.reports import report_tracebacks
 from ..measure.goal import Goal
 from ..store.folder import Store
 from ..suites.finding import locate
@@ -51,7 +52,9 @@ class Project:
         self, pipeline: Pipeline, selection: Selection, specs: Sequence[str] | None, bundle: Path | None = None
     ) -> list[Build]:
         if bundle:
-            return load_bundle(bundle, selection, specs or ())
+            builds = load_bundle(bundle, selection, specs or ())
+            report_tracebacks(text for build in builds for text in build.artifact.tracebacks)
+            return builds
         return pipeline.build(selection, self.tritons(specs))
 
     def tritons(self, specs: Sequence[str] | None = None) -> list[Triton]:

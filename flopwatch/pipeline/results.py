@@ -51,7 +51,7 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         metrics=artifact.metrics,
         tuned=artifact.problem.recipe.label(picks) if artifact.problem else getattr(artifact.crash, "tuned", None),
     )
-    if result.status == "failed":
+    if result.status == "failed" or artifact.native:
         result = replace(result, reason=case.placed(result.reason))
     if (launch := artifact.main_launch(picks)) is None:
         return result

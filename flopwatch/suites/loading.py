@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from ..case import Case
-from ..core.errors import UserError, explain
+from ..core.errors import UserError, at, explain
 from .any_triton import fake_triton
 from .draws import alike, seed_everything
 from .finding import import_root, is_package, is_tutorial
@@ -85,5 +85,6 @@ def _validated(cases: Any, suite: Path) -> dict[str, Case]:
     if len(cases) > MAX_CASES:
         raise UserError(f"{suite} has {len(cases):,} cases, and the limit is {MAX_CASES:,}. Split it.")
     if twice := [name for name, count in collections.Counter(case.name for case in cases).items() if count > 1]:
-        raise UserError(f"{suite} has more than one case named {twice[0]!r}. Give each its own name.")
+        place = [case.place for case in cases if case.name == twice[0]][1]
+        raise UserError(at(place, f"{suite} has more than one case named {twice[0]!r}. Give each its own name."))
     return {case.name: case for case in cases}

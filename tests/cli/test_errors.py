@@ -56,10 +56,14 @@ def test_each_error_and_refusal_names_its_lines(cpu, results_of):
         name: marked(name) for name in STATUSES
     }
     assert [result.reason for result in results.values() if str(SPECIMENS) in result.reason] == []
+    assert "in `return tl.sum(" in results["nested"].reason
 
 
-def test_the_gpu_worker_names_them_too(gpu, results_of):
-    results = results_of(gpu, SUITE, "reference", "asserts", "baseline")
+def test_the_gpu_worker_names_them_too_and_reports_its_compiles(gpu, results_of):
+    heard = []
+    with listening("progress", heard.append):
+        results = results_of(gpu, SUITE, "reference", "asserts", "baseline")
+    assert "compiled axpy, variant 1" in heard
     reasons = {name: result.reason for name, result in results.items()}
     reasons["baseline"] = results["baseline"].baselines[0].reason
     assert {name: places(reason) for name, reason in reasons.items()} == {name: marked(name) for name in reasons}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import flopwatch.kernels
 from flopwatch.core.errors import explain
-from flopwatch.core.places import is_users_file, without_paths
+from flopwatch.core.places import SourceLine, is_users_file, place_in, without_paths
 
 
 def test_whose_code_a_file_is(tmp_path):
@@ -18,6 +18,11 @@ def test_whose_code_a_file_is(tmp_path):
     beside_numpy = np.__file__.replace("/numpy/", "/liger_kernel/")
     namesakes = [str(tmp_path / name / "gemm.py") for name in ("ops/triton", "torch", "flopwatch")]
     assert all(map(is_users_file, [__file__, flopwatch.kernels.__file__, beside_numpy, *namesakes]))
+
+
+def test_the_suite_is_named_between_two_libraries():
+    files = ["/env/site-packages/guard.py", "/me/suite.py", "/me/suite.py", "/me/other.py", "/env/site-packages/op.py"]
+    assert place_in([SourceLine(file, number) for number, file in enumerate(files)]) == "op.py:4, from suite.py:2"
 
 
 @pytest.mark.parametrize(

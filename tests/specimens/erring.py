@@ -38,7 +38,7 @@ def opens_a_file(x, y):
 @triton.heuristics({"WIDTH": lambda arguments: 64})
 @triton.jit
 def outer(x, WIDTH: tl.constexpr):
-    tl.store(x + tl.arange(0, WIDTH), ops.odd_range())  # nested
+    tl.store(x + tl.arange(0, WIDTH), ops.no_such_axis())  # nested
 
 
 def nested(x, y):
@@ -103,7 +103,7 @@ CASES = [
     case("reference", reference=bad_reference),
     case("asserts", check=asserts),
     case("denies", check=lambda outputs, expected, inputs: False),  # denies
-    case("baseline", baselines={"mine": bad_baseline}),
+    case("baseline", baselines={"mine": bad_baseline, "compiles": plain}),
     case("stuck", launch=tuned(0, 3600)),
     case("endless", launch=endless),
 ]

@@ -40,7 +40,8 @@ class Crashes:
             cause = cause.__cause__
         if error is None or cause is None:
             return None
-        crash = replace(self._by_error[cause], origin=place_of(error))
+        crash = self._by_error[cause]
+        crash = replace(crash, complaint=crash.complaint or in_words(cause), origin=place_of(error))
         note_traceback(error, crash.reason)
         return crash
 
@@ -82,7 +83,8 @@ class Crashes:
             try:
                 return compile(*args, **kwargs)
             except CompilationError as error:
-                self._by_error[error] = replace(crash, complaint=in_words(error))
+                # Finding its kernel takes a while, and an autotuner may drop many such errors. `behind` words it.
+                self._by_error[error] = crash
                 raise
             except Exception as error:
                 crash = crash.explained(output() + "".join(traceback.format_exception(error)), in_words(error))

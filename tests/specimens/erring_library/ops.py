@@ -7,5 +7,5 @@ def refuse(x):
 
 
 @triton.jit
-def odd_range():
-    return tl.arange(0, 3)  # nested
+def no_such_axis():
+    return tl.sum(tl.arange(0, 4), axis=3)  # nested
