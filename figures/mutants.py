@@ -22,6 +22,7 @@ from flopwatch.core.text import markdown_table
 from flopwatch.pipeline.executors.executor import Limits
 from flopwatch.pipeline.executors.local import LocalExecutor
 from flopwatch.suites.finding import built_in_suite
+from flopwatch.suites.selection import Selection
 from flopwatch.targets import TARGETS
 from flopwatch.tritons import RELEASES, Provider
 
@@ -102,7 +103,7 @@ def _mutants(executor: LocalExecutor, spec: str, folder: Path) -> Iterator[Mutan
     suite, triton, seen = _copy(built_in_suite(), folder), Provider().get(spec), set()
     with (suite / "__init__.py").open("a") as cases_file:
         cases_file.write(RAGGED_CASES)
-    cases = executor.cases(suite, TARGETS["gfx950"], triton)
+    cases = executor.cases(Selection(suite), TARGETS["gfx950"], triton)
     for file, pattern in FILES.items():
         case = next(
             c for c in cases if pattern in c.name and c.name.startswith(LADDER if file.startswith(LADDER) else "")

@@ -40,7 +40,7 @@ def build_here(pipeline: Pipeline, names: Sequence[str] = (), suite: Path | None
 
 def workloads(*names: str) -> list[Workload]:
     with Pipeline() as pipeline:
-        return [Workload(build.suite, build.case.name, build.artifact) for build in build_here(pipeline, names)]
+        return [Workload(build.suite, build.case, build.artifact) for build in build_here(pipeline, names)]
 
 
 def verdict_on(pipeline: Pipeline, old: Build, new: Build) -> tuple[Judgement, float]:
@@ -59,4 +59,4 @@ def describe_cost(seconds: Sequence[float]) -> str:
 
 
 def rotation_of(workload: Workload) -> Rotation:
-    return Rotation(seeded_inputs(load_cases(workload.suite)[workload.case].inputs, bench().gpu.device))
+    return Rotation(seeded_inputs(load_cases(workload.suite)[workload.case.name].inputs, bench().gpu.device))

@@ -26,9 +26,9 @@ def main() -> None:
         session.pair(session.rounds_in(SECONDS))
         ours = statistics.median(session.traces[1].paired)
         change = paired_change(*(trace.paired for trace in session.traces)).change
-        print(f"{workload.case}: {duration(ours)}; replay against native {change:+.3%}")
+        print(f"{workload.case.name}: {duration(ours)}; replay against native {change:+.3%}")
 
-        if workload.case == BRIEF_GEMM:
+        if workload.case.name == BRIEF_GEMM:
             with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
                 session.pair(40)
             kernels = [event.device_time for event in profile.events() if "tiled_gemm" in event.name]

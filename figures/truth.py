@@ -127,7 +127,7 @@ def _truth(builds: dict[Binary, Build], seconds: float) -> dict[Binary, float]:
 
 
 def _graph(build: Build) -> Work:
-    workload = Workload(build.suite, build.case.name, build.artifact)
+    workload = Workload(build.suite, build.case, build.artifact)
     call, sets = function(workload, ()), timed_inputs(workload).sets(INPUT_SETS)
 
     def lap() -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Literal
 
 import msgspec
 
@@ -12,6 +13,9 @@ from ..core.places import has_place
 from ..core.schema import Signals, Status
 from .crash import Crash
 from .recipe import Launch, Recipe, essence
+
+# A test's launches, a script's timed calls, or only what a script does before those.
+Asserts = Literal["test", "calls", "setup"]
 
 
 class CaseInfo(msgspec.Struct, frozen=True):
@@ -28,6 +32,14 @@ class CaseInfo(msgspec.Struct, frozen=True):
     compares_values: bool = True
     # The line that made it.
     place: str | None = None
+    # Of a script or of pytest.
+    arguments: tuple[str, ...] = ()
+    # What its file has assertions on. Only a run of that file can check these.
+    asserts: Asserts | None = None
+
+    @property
+    def is_test(self) -> bool:
+        return self.asserts == "test"
 
     @classmethod
     def of(cls, case: Case) -> "CaseInfo":
@@ -84,6 +96,10 @@ class Artifact(msgspec.Struct, frozen=True):
     crash: Crash | None = None
     # Of the errors that its reason speaks of, for `--verbose`.
     tracebacks: tuple[str, ...] = ()
+    # For each key of Triton's own cache, the blobs by file name. They save a live run from compiling again.
+    triton_files: dict[str, dict[str, str]] = {}
+    # Of all the user's own files that the build read.
+    files_hash: str | None = None
 
     @classmethod
     def failed(cls, reason: str, crash: Crash | None) -> "Artifact":
@@ -97,6 +113,10 @@ class Artifact(msgspec.Struct, frozen=True):
     @property
     def unknown_instructions(self) -> tuple[str, ...]:
         return tuple(sorted({name for code in self.code.values() for name in code.unknown_instructions}))
+
+    def without_recording(self, reason: str) -> "Artifact":
+        """For a launcher that has to run natively."""
+        return Artifact("ok", reason, source_hash=self.files_hash, metrics=self.metrics, files_hash=self.files_hash)
 
     def picks(self, label: str | None) -> tuple[int, ...] | None:
         """The autotune configurations of that label, or None if it has none such."""
@@ -112,6 +132,7 @@ class Artifact(msgspec.Struct, frozen=True):
             for launch in problem.recipe.whole().launches():
                 yield from (launch.binary.image, launch.binary.assembly)
         yield from (code.loop for code in self.code.values() if code.loop)
+        yield from (blob for files in self.triton_files.values() for blob in files.values())
 
     def _work(self, launch: Launch) -> tuple[bool, float]:
         # Trip counts are unknown, so a matrix loop outranks any number of workgroups without one.

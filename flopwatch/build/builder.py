@@ -2,7 +2,6 @@
 
 import functools
 import os
-from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
@@ -10,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 from ..core.errors import UserError
 from ..core.workers import HIDDEN_GPUS, Pool, WorkerError
 from ..core.workers.reports import listening, report_tracebacks
+from ..suites.selection import Selection
 from ..targets import Target
 from ..tritons import Triton
 from .artifact import Artifact, CaseInfo
@@ -27,12 +27,12 @@ class Builder:
         self.timeout = timeout
         self.emulator = emulator
 
-    def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
+    def cases(self, selection: Selection, target: Target, triton: Triton | None) -> list[CaseInfo]:
         environment = (triton.environment(target.name) if triton else {}) | HIDDEN_GPUS
         try:
-            return self.pool.call(environment, f"{JOBS}:list_cases", suite, target, seconds=self.timeout)
+            return self.pool.call(environment, f"{JOBS}:list_cases", selection, target, seconds=self.timeout)
         except WorkerError as error:
-            raise UserError(f"Cannot import the suite {suite.name}. {error}") from None
+            raise UserError(f"Cannot import the suite {selection.suite.name}. {error}") from None
 
     def build(self, order: Order) -> Build:
         suite, case, target, triton, config = order
@@ -53,7 +53,7 @@ class Builder:
         )
 
     def _compile(self, order: Order, environment: dict[str, str]) -> tuple[Artifact, Dependencies | None]:
-        arguments = (order.suite, order.case.name, order.target, order.config.plugins, self.emulator)
+        arguments = (order.suite, order.case, order.target, order.config.plugins, self.emulator)
         tracebacks: list[str] = []
         try:
             with listening("traceback", tracebacks.append):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..core.schema import TritonInfo
 from ..core.settings import Config
 from ..targets.target import Target
-from ..tritons.installation import Triton
+from ..tritons.installation import Triton, installed_id
+from ..tritons.provider import INSTALLED, Provider
 from .artifact import Artifact, CaseInfo
 
 
@@ -53,6 +54,33 @@ class Build:
         """Of the recipe and the check on the small inputs, which only the emulator uses."""
         small = self.artifact.small
         return (small.code_hash, small.check_hash) if small else None
+
+    @property
+    def assertions_hash(self) -> str | None:
+        """A file's own assertions may turn on any of the user's code that ran, not only on what was recorded."""
+        return self.artifact.files_hash if self.case.asserts else None
+
+    @property
+    def has_installed_triton(self) -> bool:
+        return self.triton.id == installed_id()
+
+    @property
+    def has_own_triton(self) -> bool:
+        """A bundle holds none."""
+        return self.environment is not None or self.has_installed_triton
+
+    @property
+    def can_run_live(self) -> bool:
+        """A test's recorded binaries can be launched under any Triton."""
+        return self.has_own_triton or bool(self.case.is_test and self.artifact.problem and installed_id())
+
+    def live_environment(self) -> dict[str, str]:
+        """As `environment`. A build from a bundle gets the installed Triton."""
+        if self.environment is not None:
+            return self.environment
+        return Provider().get(INSTALLED).environment(self.target) | (
+            self.config.variables if self.has_own_triton else {}
+        )
 
     def same_as(self, other: "Build") -> bool:
         """Equal machine code, recipe, inputs and check."""

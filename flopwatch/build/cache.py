@@ -79,6 +79,7 @@ class CachedBuilds:
         self.key = digest_of(
             str(order.suite.relative_to(import_root(order.suite))),
             order.case.name,
+            order.case.arguments,
             order.target.name,
             order.triton.info.id,
             _compiler_variables(os.environ, order.config.variables, self.files),

@@ -1,22 +1,26 @@
 """What a worker is asked to do to check a case without its GPU. The job runs in a fork of its own."""
 
 import gc
+import runpy
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..build.artifact import Artifact
+from ..build.artifact import Artifact, CaseInfo
+from ..build.builds import Build
 from ..build.recorder import jobs as recorder
-from ..build.recorder.posing import Relocate
+from ..build.recorder.absent_gpu import imitate
+from ..build.recorder.posing import AsGpu, Relocate
 from ..case import Case
 from ..core.agreement import Agreement
 from ..suites.draws import drawing_alike
-from ..suites.loading import load_cases_anyhow
-from ..targets.target import Target
+from ..suites.isolation import activate
+from ..suites.loading import load_case
+from ..targets import TARGETS, Target
 from .emulated.case_check import CaseCheck
 from .emulated.pair_check import Emulated, PairCheck
-from .outcome import Check
+from .outcome import Check, LiveOutcome
 
 
 def warm_up() -> None:
@@ -25,24 +29,38 @@ def warm_up() -> None:
     gc.freeze()
 
 
-def emulate(suite: Path, name: str, artifact: Artifact, target: Target, budget_seconds: float) -> Check:
+def emulate(suite: Path, info: CaseInfo, artifact: Artifact, target: Target, budget_seconds: float) -> Check:
     recorder.imitate_for_import(target)
-    return CaseCheck(_case(suite, name, [artifact]), _whole(artifact), budget_seconds).run()
+    return CaseCheck(_case(suite, info, [artifact]), _whole(artifact), budget_seconds).run()
 
 
-def emulate_pair(name: str, sides: Sequence[tuple[Path, Artifact]], target: Target, budget_seconds: float) -> Agreement:
-    """`sides` has the old side's suite and artifact, then the new side's."""
+def emulate_assertions(build: Build, budget_seconds: float) -> LiveOutcome:
+    """In a worker that has the build's Triton."""
+    from ..build.recorder.live import LiveDriver
+    from .emulated.live import in_emulator
+    from .live import LiveRun
+
+    driver = LiveDriver(imitate(TARGETS[build.target]), AsGpu("cpu"))
+    driver.install()
+    activate(build.suite)
+    for plugin in build.config.plugins if build.has_own_triton else ():
+        runpy.run_path(plugin)
+    return LiveRun(driver, in_emulator(budget_seconds), build).assertions()
+
+
+def emulate_pair(sides: Sequence[tuple[Path, CaseInfo, Artifact]], target: Target, budget_seconds: float) -> Agreement:
+    """The old side, then the new one."""
     recorder.imitate_for_import(target)
-    artifacts = [artifact for _, artifact in sides]
-    old, new = (Emulated(suite, _case(suite, name, artifacts), _whole(artifact)) for suite, artifact in sides)
+    artifacts = [artifact for *_, artifact in sides]
+    old, new = (Emulated.of(suite, _case(suite, info, artifacts), artifact) for suite, info, artifact in sides)
     return PairCheck(old, new, budget_seconds).run()
 
 
-def _case(suite: Path, name: str, artifacts: Sequence[Artifact]) -> Case:
+def _case(suite: Path, info: CaseInfo, artifacts: Sequence[Artifact]) -> Case:
     """With the inputs that these recordings saw."""
     problems = [each for artifact in artifacts for each in (artifact.problem, artifact.small) if each]
     with Relocate("cpu"):
-        if (case := load_cases_anyhow(suite).get(name)) is None:
+        if (case := load_case(suite, info.name, info.arguments, anyhow=True)) is None:
             raise LookupError(f"The suite {suite.name} has no such case. Name the right one with --suite.")
     return drawing_alike(case) if any(each.recipe.draws_alike for each in problems) else case
 

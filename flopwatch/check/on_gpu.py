@@ -31,6 +31,8 @@ class Ran(NamedTuple):
     inputs: Sequence[Any]
     # What is wrong, whatever the outputs hold.
     fault: str | None = None
+    # The tensors that the recipe keeps beside the inputs, as it left them.
+    kept: Sequence[Any] = ()
 
 
 # Runs these picks with this poison, on fresh inputs.
@@ -81,7 +83,7 @@ class GpuCheck:
         passed: list[torch.Tensor] = []
         note = None
         for number, poison in _turns(len(POISONS)):
-            outputs, inputs, fault = self._run(picks, poison)
+            outputs, inputs, fault, _ = self._run(picks, poison)
             bits = list(map(bits_of, outputs))
             if not (fault or (passed and len(passed) == len(bits) and all(map(torch.equal, bits, passed)))):
                 fault, note = self._expectation.compare(outputs, inputs, self._artifact, picks)
@@ -100,7 +102,7 @@ class GpuCheck:
         firsts: list[list[torch.Tensor]] = []
         for number, poison in _turns(2 * len(POISONS) if self._must_repeat_itself else len(POISONS)):
             seed_everything()
-            outputs, inputs, fault = self._run(picks, poison)
+            outputs, inputs, fault, _ = self._run(picks, poison)
             outputs = tensors_in(inputs) if in_place else outputs
             if fault or self._artifact is None:
                 return Comparison(fault)

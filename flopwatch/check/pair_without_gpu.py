@@ -20,7 +20,7 @@ def hold_without_gpu(pool: Pool, old: Build, new: Build, budget_seconds: float, 
     key = digest_of(hashes, new.case.flops, target.name, budget_seconds, digest_sources(*CHECKER_SOURCES))
     if known := cache.recall("checks", key, Agreement):
         return known
-    arguments = (new.case.name, [(build.suite, build.artifact) for build in (old, new)], target, budget_seconds)
+    arguments = ([(build.suite, build.case, build.artifact) for build in (old, new)], target, budget_seconds)
     try:
         agreement: Agreement = pool.call(
             HIDDEN_GPUS, "flopwatch.check.jobs:emulate_pair", *arguments, seconds=BUDGETS * budget_seconds + timeout

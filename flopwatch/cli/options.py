@@ -20,11 +20,12 @@ Results = Annotated[
 ]
 
 Suite = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--suite",
         metavar="PATH",
-        help="A Python file or package with CASES.",
+        help="A Python file or package with CASES, a benchmark script, or a pytest file or folder. "
+        "Arguments go in the same quotes: 'bench.py --size 128'.",
         show_default="the built-in suite",
         rich_help_panel=_WHAT,
     ),

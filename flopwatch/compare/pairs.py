@@ -50,6 +50,7 @@ def compare(
     batches: dict[str | None, list[Build]] = defaultdict(list)
     for old, new in pairs:
         is_same = old and new and old.same_as(new) and old.small_hash == new.small_hash
+        is_same = is_same and old and new and old.assertions_hash == new.assertions_hash
         needs_running = not (is_same or is_same_native(old, new))
         batches[new.config.name if new and needs_running else None] += filter(None, (old, new))
     differing = sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)

@@ -1,4 +1,4 @@
-"""The GPU's workers: one for recorded builds and baselines, and one for each environment of a native launcher."""
+"""The GPU's workers: one for recorded builds and baselines, and others for native launchers and for live runs."""
 
 from functools import cached_property
 from typing import Any
@@ -41,7 +41,8 @@ class GpuClient:
 
     def worker_of(self, workload: Workload | None) -> Worker:
         environment, plugins = (workload.environment, workload.plugins) if workload else ({}, ())
-        key = digest_of(bool(workload and workload.native), environment, plugins)
+        kind = "live" if workload and workload.live else "native" if workload and workload.native else "replay"
+        key = digest_of(kind, environment, plugins)
         return self._workers.setdefault(key, Worker(environment))
 
     def call(self, workload: Workload | None, job: str, *args: Any, takes_seconds: float = 0) -> Any:

@@ -74,7 +74,7 @@ def runner(workload: Workload, nudge: Nudge | None = None) -> Run:
             with PoisonEmpty(poison) if workload.native else nullcontext():
                 outputs = tensors_in(function(workload, picks)(inputs))
         gpu.synchronize()
-        return Ran(outputs, inputs, fault)
+        return Ran(outputs, inputs, fault, given[len(inputs) :])
 
     return run
 

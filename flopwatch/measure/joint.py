@@ -76,7 +76,7 @@ class JointTiming:
                 self._time_survivors(measure, spent)
                 if not self._marks or attempt == ATTEMPTS:
                     break
-                case = self._workloads[0].case
+                case = self._workloads[0].case.name
                 log.warning("The GPU was %s, so %s is timed again.", " and ".join(sorted(self._marks)), case)
                 time.sleep(RETRY_SECONDS)
             self._gpu.clear()

@@ -6,17 +6,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..build.artifact import CaseInfo
 from ..build.recipe import Recipe, essence
 from ..build.replay import Replay
 from ..case import Case
 from ..check.expectation import Expectation
 from ..core.files import digest_of
 from ..suites.draws import drawing_alike
+from ..suites.finding import Kind, kind_of_suite
 from ..suites.isolation import activate
-from ..suites.loading import load_cases, load_cases_anyhow
+from ..suites.loading import load_case
 from ..suites.tensors import call, seeded_inputs
 from .bench import Bench, Function
 from .gpu.device import this_gpu
+from .gpu.stand_in import on_stand_in
 from .gpu.telemetry import open_telemetry
 from .rotation import Inputs, Rotation
 from .workload import Workload
@@ -38,6 +41,8 @@ def function(workload: Workload, picks: tuple[int, ...]) -> Function:
         return lambda inputs: replay(complete(inputs))
     case = case_of(workload)
     launch = case.launch if workload.baseline is None else case.baselines[workload.baseline]
+    if gpu.stand_in and kind_of_suite(workload.suite) is Kind.SCRIPT:
+        launch = on_stand_in(launch)
     return lambda inputs: call(launch, inputs)
 
 
@@ -56,13 +61,20 @@ def completing(setup: Recipe) -> Callable[[Inputs], Sequence[Any]]:
 
 
 def case_of(workload: Workload) -> Case:
+    install_plugins(workload)
+    return _loaded(workload.suite, workload.case, anyhow=not workload.native)
+
+
+def _loaded(suite: Path, info: CaseInfo, anyhow: bool) -> Case:
+    if (case := load_case(suite, info.name, info.arguments, anyhow)) is None:
+        raise LookupError(f"The suite {suite.name} has no such case. Name the right one with --suite.")
+    return case
+
+
+def install_plugins(workload: Workload) -> None:
     activate(workload.suite)
     for plugin in workload.plugins:
         _install_plugin(plugin)
-    cases = (load_cases if workload.native else load_cases_anyhow)(workload.suite)
-    if workload.case not in cases:
-        raise LookupError(f"The suite {workload.suite.name} has no such case. Name the right one with --suite.")
-    return cases[workload.case]
 
 
 @cache
@@ -89,15 +101,15 @@ def forget_case() -> None:
 
 
 @cache
-def _rotation(suite: Path, name: str, draws_alike: bool) -> Rotation:
-    return Rotation(seeded_inputs(_case(suite, name, draws_alike).inputs, bench().gpu.device))
+def _rotation(suite: Path, info: CaseInfo, draws_alike: bool) -> Rotation:
+    return Rotation(seeded_inputs(_case(suite, info, draws_alike).inputs, bench().gpu.device))
 
 
 @cache
-def _expectation(suite: Path, name: str, draws_alike: bool) -> Expectation:
-    return Expectation(_case(suite, name, draws_alike), _rotation(suite, name, draws_alike).fresh)
+def _expectation(suite: Path, info: CaseInfo, draws_alike: bool) -> Expectation:
+    return Expectation(_case(suite, info, draws_alike), _rotation(suite, info, draws_alike).fresh)
 
 
-def _case(suite: Path, name: str, draws_alike: bool) -> Case:
-    case = load_cases_anyhow(suite)[name]
+def _case(suite: Path, info: CaseInfo, draws_alike: bool) -> Case:
+    case = _loaded(suite, info, anyhow=True)
     return drawing_alike(case) if draws_alike else case

@@ -11,10 +11,9 @@ from ..check.on_gpu import BUDGET_SECONDS
 from ..check.unwritten import POISONS, following_poison
 from ..core.agreement import Agreement
 from ..suites.draws import seed_everything
-from ..suites.loading import load_cases_anyhow
 from ..suites.tensors import tensors_in
 from .first_run import runner
-from .loading import bench, case_of, rotation_of
+from .loading import bench, case_of, completing, expectation_of, rotation_of
 from .workload import Picks, Workload
 
 
@@ -42,7 +41,7 @@ def hold(old: Workload, new: Workload, saved: Path) -> Agreement:
                 return _run(old, old_picks, POISONS[0], nudge)[0]
             return None
 
-        found = difference_between(load_cases_anyhow(new.suite)[new.case], before, after, rerun)
+        found = difference_between(expectation_of(new).case, before, after, rerun)
         deadline = deadline or time.monotonic() + BUDGET_SECONDS
         return found
 
@@ -53,7 +52,8 @@ def _observation(workload: Workload, picks: Picks) -> Observation:
     (first, in_place), (second, _) = (_run(workload, picks, poison) for poison in POISONS)
     counted = [~following_poison(*pair) for pair in zip(first, second, strict=True)]
     problem = workload.artifact and workload.artifact.problem
-    given = [tensor.detach() for tensor in tensors_in(rotation_of(workload).fresh())]
+    inputs = rotation_of(workload).fresh()
+    given = [each.detach() for each in tensors_in(completing(problem.recipe.apart()[0])(inputs) if problem else inputs)]
     return Observation(problem.recipe.choose(picks) if problem else None, given, first, counted, in_place)
 
 
@@ -64,8 +64,8 @@ def _run(workload: Workload, picks: Picks, poison: int, nudge: Nudge | None = No
     # Making the inputs draws random numbers, so that comes before the seed.
     rotation_of(workload)
     seed_everything()
-    outputs, inputs, _ = run(picks, poison)
+    outputs, inputs, _, kept = run(picks, poison)
     problem = workload.artifact and workload.artifact.problem
     in_place = problem.recipe.in_place if problem else not outputs
     # A launcher may return the same buffer every time.
-    return [tensor.clone() for tensor in watched(outputs, inputs, in_place)], in_place
+    return [tensor.clone() for tensor in watched(outputs, [inputs, kept], in_place)], in_place

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ..suites.captured.script_cases import ScriptCalls
 from ..suites.tensors import tensors_in
 
 
@@ -43,6 +44,8 @@ class Rotation:
 def _with_tensors(value: Any, copies: dict[int, Any]) -> Any:
     if id(value) in copies:
         return copies[id(value)]
+    if isinstance(value, ScriptCalls):
+        return value.another()
     if isinstance(value, torch.nn.Module):
         return copy.deepcopy(value, dict(copies))
     if isinstance(value, dict):

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..build.artifact import Artifact
+from ..build.artifact import Artifact, CaseInfo
 from ..check.outcome import Check
 from ..core.schema import Figure
 from ..core.settings import DEFAULT_FLOOR
+from ..suites.finding import Kind, kind_of_suite
 from ..targets import Target
 from .gpu.telemetry import Conditions
 from .layout import CallCost
@@ -38,7 +39,7 @@ class Workload:
 
     # Supplies the inputs and the reference.
     suite: Path
-    case: str
+    case: CaseInfo
     artifact: Artifact | None = None
     baseline: str | None = None
     # The autotuner's choices. None leaves them to the GPU.
@@ -53,10 +54,18 @@ class Workload:
     # Of a native launcher: what gives its process the right Triton and compiler settings.
     environment: dict[str, str] = field(default_factory=dict)
     plugins: tuple[str, ...] = ()
+    # It is for a live run, which patches Triton and so has a process of its own.
+    live: bool = False
 
     @property
     def native(self) -> bool:
         return self.artifact is not None and self.artifact.native
+
+    @property
+    def has_more_tensors(self) -> bool:
+        """Beside the case's inputs: those that a recipe keeps, or a script's own."""
+        problem = self.artifact and self.artifact.problem
+        return bool(problem.recipe.kept) if problem else kind_of_suite(self.suite) is Kind.SCRIPT
 
     def label(self, picks: Picks) -> str | None:
         return self.artifact.problem.recipe.label(picks) if self.artifact and self.artifact.problem else None

@@ -3,7 +3,10 @@
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..build.builds import Build
+from ..build.dataflow import with_plain_setup
 from ..core.agreement import Agreement
 from ..core.workers import WorkerError
 from ..measure.client import GpuClient
@@ -13,7 +16,8 @@ from ..measure.workload import Workload
 
 def hold_on_gpu(gpu: GpuClient, old: Build, new: Build) -> Agreement:
     assert gpu.card is not None
-    before, after = _workload(old), _workload(new)
+    draws_alike = any(build.artifact.problem and build.artifact.problem.recipe.draws_alike for build in (old, new))
+    before, after = _workload(old, draws_alike), _workload(new, draws_alike)
     with exclusive(gpu.card.address), tempfile.TemporaryDirectory(prefix="flopwatch-") as folder:
         saved = Path(folder, "outputs.pt")
         try:
@@ -26,6 +30,11 @@ def hold_on_gpu(gpu: GpuClient, old: Build, new: Build) -> Agreement:
             gpu.clear()
 
 
-def _workload(build: Build) -> Workload:
-    environment, plugins = (build.environment or {}, build.config.plugins) if build.artifact.native else ({}, ())
-    return Workload(build.suite, build.case.name, build.artifact, environment=environment, plugins=plugins)
+def _workload(build: Build, draws_alike: bool) -> Workload:
+    artifact = build.artifact
+    if problem := artifact.problem:
+        artifact = replace(artifact, problem=replace(problem, recipe=with_plain_setup(problem.recipe)))
+    environment, plugins = (build.live_environment(), build.config.plugins) if artifact.native else ({}, ())
+    return Workload(
+        build.suite, build.case, artifact, draws_alike=draws_alike, environment=environment, plugins=plugins
+    )

@@ -67,7 +67,7 @@ class Pipeline(AbstractContextManager["Pipeline"]):
     def cases(self, selection: Selection, triton: Triton | None = None) -> list[CaseInfo]:
         """Every case of the suite, selected or not."""
         with self.progress("Listing the cases", None) as doing, doing(selection.suite.name):
-            return self.executor.cases(selection.suite, self.targets(selection)[0], triton)
+            return self.executor.cases(selection, self.targets(selection)[0], triton)
 
     def build(
         self, selection: Selection, tritons: Sequence[Triton], cases: Sequence[CaseInfo] | None = None
@@ -155,9 +155,8 @@ class Pipeline(AbstractContextManager["Pipeline"]):
 
     def _check_all(self, builds: Sequence[Build]) -> list[SampledResult]:
         # Equal binaries are checked once, even when the cache is empty and the workers start together.
-        keys = [
-            (b.target, b.code_hash, b.check_hash, b.small_hash, b.case.name) if b.code_hash else id(b) for b in builds
-        ]
+        hashes = [(b.target, b.case.name, b.code_hash, b.check_hash, b.small_hash, b.assertions_hash) for b in builds]
+        keys = [each if build.code_hash else id(build) for each, build in zip(hashes, builds, strict=True)]
         distinct = {key: build for key, build in zip(keys, builds, strict=True) if build.artifact.status == "ok"}
         found = self._each("Checking", self.executor.check, list(distinct.values()), lambda build: build.case.name)
         checks = dict(zip(distinct, found, strict=True))

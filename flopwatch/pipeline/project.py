@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from ..build.builds import Build
 from ..build.bundle import load_bundle
+from ..core.errors import UserError
 from ..core.schema import Figure
 from ..core.settings import Settings, load_settings, overridden
 from ..core.workers.reports import report_tracebacks
 from ..measure.goal import Goal
 from ..store.folder import Store
-from ..suites.finding import locate
+from ..suites.finding import Kind, kind_of_suite, locate, split_suite
 from ..suites.selection import Selection, Shard
 from ..targets import target_named
 from ..tritons import Provider, Triton, default_spec
@@ -40,12 +41,17 @@ class Project:
     def selection(
         self, patterns: Sequence[str] | None = None, configs: Sequence[str] | None = None, shard: str | None = None
     ) -> Selection:
+        path, arguments = split_suite(self.settings.suite) if self.settings.suite else (None, ())
+        suite = locate(path)
+        if arguments and kind_of_suite(suite) is Kind.CASES:
+            raise UserError(f"{path} is no script and holds no tests, so it takes no arguments. Choose cases with -k.")
         return Selection(
-            locate(Path(self.settings.suite) if self.settings.suite else None),
+            suite,
             tuple(patterns or ()),
             tuple(dict.fromkeys(target_named(name).name for name in self.settings.targets)),
             tuple(map(self.settings.config, dict.fromkeys(configs or ()))),
             None if shard is None else Shard.parse(shard),
+            arguments=arguments,
         )
 
     def builds(

@@ -32,7 +32,7 @@ def result_of(build: Build, check: Check, picks: tuple[int, ...] = ()) -> Result
         config=build.config.name,
         status=check.status if built else artifact.status,
         reason=sentences(check.reason, artifact.reason) if built else artifact.reason,
-        checked=check.checked if built else None,
+        checked=check.checked if built else "emulator" if artifact.status == "wrong" else None,
         coverage=check.coverage if built else None,
         unchecked_configs=check.unchecked_configs,
         compares_values=case.compares_values,

@@ -15,7 +15,7 @@ from ..core.schema import BASE_CONFIG, RECORD_FORMAT, UNSOUND_MARKS, Machine, Re
 from ..store.disk import safe_name
 from ..store.folder import Store, new_record_id
 from ..store.side import Side
-from ..suites.finding import built_in_suite
+from ..suites.finding import built_in_suite, joined_suite
 from ..tritons.order import triton_order
 from .machine import revision_of
 from .results import SampledResult
@@ -50,7 +50,7 @@ class Run:
             machine=self.machine,
             tritons=tuple({build.triton.name: build.triton for build in self.builds}.values()),
             configs={b.config.name: b.config.describe() for b in self.builds if b.config.name != BASE_CONFIG},
-            suite=None if suite == built_in_suite() else _relative(suite),
+            suite=None if suite == built_in_suite() else joined_suite(_relative(suite), self.builds[-1].case.arguments),
             suite_revision=revision_of(suite),
             source=self.source,
             results=tuple(self.results),

@@ -1,12 +1,13 @@
 """One case on the GPU: its builds, their baselines and the last run's binaries, in the same rounds."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ..build.artifact import CaseInfo
 from ..build.builds import Build
-from ..check.outcome import Check
+from ..check.outcome import HELD, Check, departing, joined
 from ..core.schema import BASE_CONFIG, UNSOUND_MARKS, Baseline, Mark, PairedChange, Result
 from ..measure.client import GpuClient
 from ..measure.goal import Goal
@@ -18,6 +19,7 @@ from ..measure.workload import FoundGpu
 from ..targets import peak_tflops
 from ..tritons.order import triton_order
 from .last_picks import LastPicks
+from .live import live_outcome
 from .results import SampledResult, result_of, samples_of
 from .timing_plan import LastRun, TimingPlan
 
@@ -28,11 +30,38 @@ def time_case(
     gpu: GpuClient, builds: Sequence[Build], goal: Goal, last_runs: Sequence[LastRun | None]
 ) -> list[SampledResult]:
     """A result for each build. `last_runs` is aligned with the builds."""
+    lives = [live_outcome(gpu, build) for build in builds]
+    gpu.clear()
+    checks = [each.check for each in lives]
+    departures = [each.departure and departing(each.departure) for each in lives]
+    if not any(departures):
+        sampled, departures = _time_builds(gpu, builds, checks, goal, last_runs)
+        if not any(departures):
+            return sampled
+    # What is compared must be timed alike, and the other sides' recordings are no more to be trusted.
+    said = next(filter(None, departures))
+    how = "So it is not timed." if builds[0].case.is_test else "So it is timed natively."
+    natives = [
+        dataclasses.replace(build, artifact=build.artifact.without_recording(f"{said} {how}"))
+        if build.artifact.problem
+        else build
+        for build in builds
+    ]
+    checks = [
+        replace(check, coverage=(check.coverage or "").removesuffix(HELD).rstrip("; ") or None) for check in checks
+    ]
+    return _time_builds(gpu, natives, checks, goal, [None] * len(builds))[0]
+
+
+def _time_builds(
+    gpu: GpuClient, builds: Sequence[Build], checks: Sequence[Check], goal: Goal, last_runs: Sequence[LastRun | None]
+) -> tuple[list[SampledResult], list[str | None]]:
+    """Also says of each recording that does not hold on this GPU why not. `checks` are those of the live runs."""
     assert gpu.card is not None
     last_picks = LastPicks(gpu.card.target.card, goal.figure)
-    plan = TimingPlan(builds, goal, last_runs, last_picks)
+    plan = TimingPlan(builds, [check.status == "ok" for check in checks], goal, last_runs, last_picks)
     if not plan.kernels:
-        return [SampledResult(_not_run(build)) for build in builds]
+        return [SampledResult(_not_run(build, check)) for build, check in zip(builds, checks, strict=True)], []
 
     def measure(session: Session, alive: list[int], spent: float) -> None:
         contest = plan.contest(alive, spent)
@@ -41,24 +70,28 @@ def time_case(
 
     joint = JointTiming(gpu, plan.workloads, plan.kernels)
     joint.run(measure)
-    sampled = _sampled_results(plan, joint, last_runs, gpu.card)
+    sampled = _sampled_results(plan, checks, joint, last_runs, gpu.card)
     for build, result in zip(builds, (each.result for each in sampled), strict=True):
         if result.tuned and result.timing and UNSOUND_MARKS.isdisjoint(result.marks):
             last_picks.remember(build, result.tuned)
-    return sampled
+    strayed = (each.first_run.strayed for each in joint.entrants[: plan.kernels])
+    return sampled, [why and departing(why) for why in strayed]
 
 
 def _sampled_results(
-    plan: TimingPlan, joint: JointTiming, last_runs: Sequence[LastRun | None], card: FoundGpu
+    plan: TimingPlan, checks: Sequence[Check], joint: JointTiming, last_runs: Sequence[LastRun | None], card: FoundGpu
 ) -> list[SampledResult]:
     traces = {index: trace for index, entrant in enumerate(joint.entrants) if (trace := _trace(entrant))}
     timed = [(build, traces[i]) for build, i in zip(plan.builds, plan.of_builds, strict=True) if i in traces]
     sampled, filed = [], set[tuple[str, str, str]]()
-    for build, index, last, last_index in zip(plan.builds, plan.of_builds, last_runs, plan.of_last_runs, strict=True):
+    rows = zip(plan.builds, checks, plan.of_builds, last_runs, plan.of_last_runs, strict=True)
+    for build, live, index, last, last_index in rows:
         if index is None:
-            sampled.append(SampledResult(_not_run(build)))
+            sampled.append(SampledResult(_not_run(build, live)))
             continue
         check, tuning = joint.entrants[index].first_run[:2]
+        # Of a test, the replay's own check has nothing to add but a fault.
+        check = live if build.case.is_test and check.status == "ok" else joined(check, live)
         result = result_of(build, check, tuning.picks)
         if (trace := traces.get(index)) is None:
             sampled.append(SampledResult(result))
@@ -133,5 +166,8 @@ def _doubts(build: Build, result: Result, card: FoundGpu) -> set[Mark]:
     return {mark for mark, applies in doubts.items() if applies}
 
 
-def _not_run(build: Build) -> Result:
-    return result_of(build, Check("unsupported", "It needs its Triton here, which a bundle does not hold."))
+def _not_run(build: Build, live: Check) -> Result:
+    if live.status != "ok" or live.checked:
+        return result_of(build, live)
+    reason = live.reason if build.case.is_test else "It needs its Triton here, which a bundle does not hold."
+    return result_of(build, Check("unsupported", reason))

@@ -25,15 +25,20 @@ class TimingPlan:
     """Each list gives, for a build or a baseline, the index of the workload that stands for it."""
 
     def __init__(
-        self, builds: Sequence[Build], goal: Goal, last_runs: Sequence[LastRun | None], last_picks: LastPicks
+        self,
+        builds: Sequence[Build],
+        are_sound: Sequence[bool],
+        goal: Goal,
+        last_runs: Sequence[LastRun | None],
+        last_picks: LastPicks,
     ) -> None:
         self.builds, self.goal = builds, goal
         self.workloads: list[Workload] = []
         self.of_builds: list[int | None] = []
-        for build, last in zip(builds, last_runs, strict=True):
+        for build, is_sound, last in zip(builds, are_sound, last_runs, strict=True):
             twins = (index for other, index in zip(builds, self.of_builds, strict=False) if build.same_as(other))
-            index = next(twins, None) if goal.shortcut else None
-            if index is None and _can_run(build):
+            index = next(twins, None) if goal.shortcut and is_sound else None
+            if index is None and is_sound and _can_run(build):
                 index = self._add(
                     self._kernel(build).favouring(last_picks.recall(build) or (last and last.result.tuned))
                 )
@@ -42,7 +47,7 @@ class TimingPlan:
 
         newest = builds[-1]
         names = () if goal.is_comparison else newest.case.baselines
-        self.of_baselines = {name: self._add(Workload(newest.suite, newest.case.name, baseline=name)) for name in names}
+        self.of_baselines = {name: self._add(Workload(newest.suite, newest.case, baseline=name)) for name in names}
         self.of_last_runs = [each and self._last_run(each.result) for each in last_runs]
         problems = (each.artifact.problem for each in self.workloads if each.artifact)
         if any(problem and problem.recipe.draws_alike for problem in problems):
@@ -67,12 +72,12 @@ class TimingPlan:
 
     def _kernel(self, build: Build) -> Workload:
         if build.artifact.native:
-            environment, plugins = build.environment or {}, build.config.plugins
-            return Workload(build.suite, build.case.name, build.artifact, environment=environment, plugins=plugins)
+            environment, plugins = build.live_environment(), build.config.plugins
+            return Workload(build.suite, build.case, build.artifact, environment=environment, plugins=plugins)
         # Sides whose inputs are equal also share the buffers, wherever their suites lie.
         twins = [other for other in self.builds if other.check_hash == build.check_hash]
         rules = TuningRules(self.goal.figure, floor_of(self.goal.floor, build.case.floor, native=False))
-        return Workload(build.suite, build.case.name, build.artifact, tuning_rules=rules, buffers_from=twins[-1].suite)
+        return Workload(build.suite, build.case, build.artifact, tuning_rules=rules, buffers_from=twins[-1].suite)
 
     def _last_run(self, result: Result) -> int | None:
         artifact = load_artifact(result.artifact) if result.artifact else None
@@ -81,7 +86,7 @@ class TimingPlan:
         for build, index in zip(self.builds, self.of_builds, strict=True):
             if build.code_hash == result.code_hash:
                 return index
-        workload = Workload(self.builds[-1].suite, result.case, artifact, picks=picks)
+        workload = Workload(self.builds[-1].suite, self.builds[-1].case, artifact, picks=picks)
         return self.workloads.index(workload) if workload in self.workloads else self._add(workload)
 
     def _add(self, workload: Workload) -> int:
@@ -90,4 +95,6 @@ class TimingPlan:
 
 
 def _can_run(build: Build) -> bool:
-    return build.artifact.status == "ok" and not (build.artifact.native and build.environment is None)
+    if build.artifact.native:
+        return build.has_own_triton and not build.case.is_test
+    return build.artifact.status == "ok"

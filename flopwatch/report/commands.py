@@ -10,6 +10,7 @@ from ..compare.verdict import Judgement
 from ..core.schema import BASE_CONFIG, Result
 from ..core.settings import Settings
 from ..core.text import code_block, without_password
+from ..suites.finding import joined_suite, split_suite
 
 MAX_COMMANDS = 20
 ACCEPT_ADVICE = "If this is intended, run the following and commit what it writes."
@@ -24,7 +25,7 @@ def selecting(result: Result) -> list[str]:
 def locating(settings: Settings) -> list[str]:
     """The options for the same suite, Tritons, floor and blocks. A password in an address is left out."""
     given = {
-        "--suite": settings.suite and os.path.relpath(settings.suite),
+        "--suite": settings.suite and _relative(*split_suite(settings.suite)),
         "--triton-repo": settings.triton_repo and without_password(settings.triton_repo),
         "--build-command": settings.build_command,
         "--floor": settings.floor and str(settings.floor),
@@ -32,6 +33,10 @@ def locating(settings: Settings) -> list[str]:
         "--block-seconds": settings.block_seconds and f"{settings.block_seconds:g}",
     }
     return [word for option, value in given.items() if value for word in (option, value)]
+
+
+def _relative(suite: Path, arguments: tuple[str, ...]) -> str:
+    return joined_suite(os.path.relpath(suite), arguments)
 
 
 def accepting(series: str, at: str, results: Path | None) -> str:

@@ -14,8 +14,9 @@ from typing import Any
 from ..case import Case
 from ..core.errors import UserError, at, explain
 from .any_triton import fake_triton
+from .captured.cases import captured_case
 from .draws import alike, seed_everything
-from .finding import import_root, is_package, is_tutorial
+from .finding import Kind, import_root, is_package, is_tutorial, kind_of_suite
 from .isolation import activate
 
 MAX_CASES = 10_000
@@ -25,6 +26,14 @@ _loaded: dict[Path, dict[str, Case]] = {}
 
 class SuiteError(Exception):
     """The suite could not be imported."""
+
+
+def load_case(suite: Path, name: str, arguments: Sequence[str] = (), anyhow: bool = False) -> Case | None:
+    """Of a suite of any kind. With `anyhow`, as `load_cases_anyhow` has it."""
+    if kind_of_suite(suite) is Kind.CASES:
+        return (load_cases_anyhow if anyhow else load_cases)(suite).get(name)
+    activate(suite)
+    return captured_case(suite, arguments, name)
 
 
 def load_cases(suite: Path) -> dict[str, Case]:
@@ -62,7 +71,9 @@ def _import(suite: Path) -> Any:
     except (Exception, SystemExit) as error:
         raise SuiteError(f"Cannot import the suite {suite.name}: {explain(error)}") from None
     if not hasattr(module, "CASES"):
-        raise UserError(f"{suite} has no CASES. Add a list: CASES = [flopwatch.Case(...), ...].")
+        raise UserError(
+            f"{suite} has no CASES, no test and no call of do_bench. Add a list: CASES = [flopwatch.Case(...), ...]."
+        )
     return module.CASES
 
 

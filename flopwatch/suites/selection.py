@@ -34,6 +34,8 @@ class Selection:
     shard: Shard | None = None
     # Patterns are whole names, not parts of them.
     exact: bool = False
+    # For a script, or for pytest.
+    arguments: tuple[str, ...] = ()
 
     def matches(self, name: str) -> bool:
         return not self.patterns or any(name == p if self.exact else p in name for p in self.patterns)

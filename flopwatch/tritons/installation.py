@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import functools
 import importlib.metadata
 import importlib.util
 import os
@@ -46,6 +47,12 @@ def import_environment(folder: Path) -> dict[str, str]:
 def installed_folder() -> Path | None:
     spec = importlib.util.find_spec("triton")
     return Path(spec.origin).parent.parent if spec and spec.origin else None
+
+
+@functools.cache
+def installed_id() -> str | None:
+    folder = installed_folder()
+    return identify(folder).info.id if folder else None
 
 
 def holds_triton(folder: Path) -> bool:

@@ -123,7 +123,7 @@ def imitate(target: Target) -> Properties:
         **dict.fromkeys(DO_NOTHING, lambda: None),
         **dict.fromkeys(["device", "device_of", "device_index", "_DeviceGuard"], contextlib.nullcontext),
     }
-    for module in (torch.cuda, torch.cuda.nvtx, torch.accelerator):
+    for module in (torch.cuda, torch.cuda.memory, torch.cuda.nvtx, torch.accelerator):
         for name in answers.keys() & vars(module).keys():
             setattr(module, name, lambda *_, answer=answers[name], **__: answer())
     vars(torch.cuda).update(Stream=Stream, Event=Event, stream=lambda stream: stream or _STREAM)

@@ -9,7 +9,7 @@ from types import CodeType, FrameType
 
 import torch
 
-from ...suites.libraries import is_users_module
+from ...core.places import is_users_file
 from ..operands import constant_named
 from ..recipe import Step, TorchOp, View
 
@@ -21,7 +21,8 @@ FINDS_FAULTS = re.compile(r"(any|ne|gt|ge|isnan|isinf|logical_not|bitwise_not)\b
 
 class Assertions:
     def __init__(self, assume_all: bool = False) -> None:
-        self.assumed = 0
+        # How many values were assumed, and how many reads were there to check something.
+        self.assumed = self.checks = 0
         self._assume_all = assume_all
         self._launchers: set[CodeType] = set()
 
@@ -31,9 +32,10 @@ class Assertions:
     def is_reading(self) -> bool:
         """Whether the value is read to check it. A launcher that goes by what it reads needs the true value."""
         frame = next((frame for frame in _users_frames() if frame.f_code in self._launchers), None)
-        if self._assume_all or frame is None or HARNESS.search(frame.f_code.co_name):
-            return True
-        return "assert" in linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno) if frame else ""
+        is_check = frame is None or bool(HARNESS.search(frame.f_code.co_name)) or "assert" in line
+        self.checks += is_check
+        return is_check or self._assume_all
 
     def assume(self, view: View, last: Sequence[Step]) -> torch.Tensor:
         """No error, no mismatch, and yes to whether all is well."""
@@ -45,4 +47,4 @@ class Assertions:
 
 def _users_frames() -> list[FrameType]:
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    return [frame for frame in frames if is_users_module(frame.f_globals.get("__name__") or "")]
+    return [frame for frame in frames if is_users_file(frame.f_code.co_filename)]

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..dataflow import needed_for, read_by, renumbered, written_by
+from ..dataflow import bound_up_with, needed_for, read_by, renumbered, used_by, written_by
 from ..operands import constant_named
-from ..recipe import Allocate, Launch, Recipe, Step, TorchOp, Tuned, View
+from ..recipe import Launch, Recipe, Step, Tuned, View
 from .history import History
 from .refusal import Unrecordable
 from .tape import MAX_STEPS
-
-BLANKS = ("zeros", "new_zeros")
 
 
 def cut_call(history: History, start: int, inputs: Sequence[View], returned: Sequence[View]) -> Recipe:
@@ -26,30 +24,21 @@ def cut_call(history: History, start: int, inputs: Sequence[View], returned: Seq
     return _recipe(history, before, steps, inputs, returned or list(left.values()), in_place=not returned)
 
 
-def cut_test(history: History) -> Recipe:
+def cut_test(history: History, start: int) -> Recipe:
     """Its launches with the operators between them. Its inputs are set-up, and its reference is left out."""
-    steps, touched = history.past, set[int]()
-    launches = [index for index, step in enumerate(steps) if isinstance(step, Launch | Tuned)]
-    needed, wanted, timed = set(launches), set[int](), set[int]()
-    for index in reversed(range(len(steps))):
-        if index in needed or not wanted.isdisjoint(written_by(steps[index])):
-            needed.add(index)
-            wanted |= read_by(steps[index])
-    # What a kernel made, or wrote over, belongs to the timed part, as does all that follows from it.
-    made = set(history.tables)
-    for index in sorted(needed):
-        step = steps[index]
-        if isinstance(step, Launch | Tuned) or read_by(step) & made or written_by(step) & (made | touched):
-            timed.add(index)
-            made |= written_by(step)
-            touched |= read_by(step)
-    # So does making the buffers that nothing else has filled.
-    filled = {storage for index in needed - timed if not _is_blank(steps[index]) for storage in _uses(steps[index])}
-    timed |= {index for index in needed if _is_blank(steps[index]) and written_by(steps[index]) <= made - filled}
+    past, wanted = history.past, set[int]()
+    launches = {id(step) for step in past[start:] if isinstance(step, Launch | Tuned)}
+    steps: list[Step] = []
+    for step in reversed(past):
+        if id(step) in launches or not wanted.isdisjoint(written_by(step)):
+            steps.append(step)
+            wanted |= read_by(step)
+    steps.reverse()
+    timed = bound_up_with(steps, {at for at, step in enumerate(steps) if id(step) in launches}, history.tables)
     if len(timed) > MAX_STEPS:
         raise Unrecordable(f"it takes more than {MAX_STEPS:,} steps")
-    before, call = ([steps[index] for index in sorted(part)] for part in (needed - timed, timed))
-    return _recipe(history, before, call, (), (), in_place=True)
+    before = [step for index, step in enumerate(steps) if index not in timed]
+    return _recipe(history, before, [steps[index] for index in sorted(timed)], (), (), in_place=True)
 
 
 def _recipe(
@@ -71,20 +60,10 @@ def _recipe(
     views = tuple(_whole(history, storage) for storage in kept)
     recipe = Recipe(tuple(inputs), tuple(steps), tuple(outputs), setup=setup, kept=views, in_place=in_place)
     # The call's own numbers do not depend on its set-up.
-    own = sorted({storage for step in steps for storage in _uses(step)})
+    own = sorted({storage for step in steps for storage in used_by(step)})
     return renumbered(recipe, Recipe, [*(view.storage for view in inputs), *own])
 
 
 def _whole(history: History, storage: int) -> View:
     view, size, _ = history.storages[storage]
     return View(storage, view.dtype, (size // constant_named(view.dtype).itemsize,), (1,))
-
-
-def _uses(step: Step) -> set[int]:
-    return read_by(step) | written_by(step)
-
-
-def _is_blank(step: Step) -> bool:
-    return (isinstance(step, Allocate) and not step.contents) or (
-        isinstance(step, TorchOp) and step.name.startswith(BLANKS)
-    )

@@ -2,9 +2,11 @@
 
 import math
 from collections import UserDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+from unittest.mock import MagicMock
 
 import torch
 import triton
@@ -18,6 +20,7 @@ from triton.runtime.jit import JITFunction
 from ...core import cache
 from ...core.files import digest_of
 from ...core.patching import wrap
+from ...suites.tensors import tensors_in
 from ..artifact import Code
 from ..code import elf, identity, sass, signals, stores
 from ..recipe import Argument, Binary, Choice, Launch, Scalar, TensorMap, Tuned
@@ -47,7 +50,10 @@ class RecordingDriver:
         self.sources: list[Any] = []
         # False where the first autotune configuration that compiles will do.
         self.tries_all = True
-        self._compiled: dict[bytes, Any] = {}
+        self.on_launch: Callable[[], None] = lambda: None
+        # Triton's kernels, by their binaries.
+        self.compiled: dict[bytes, Any] = {}
+        self._is_rehearsing = False
         # The label of the autotune configuration that is being taped.
         self._tuning: str | None = None
         self.compile_clock = CompileClock()
@@ -62,6 +68,15 @@ class RecordingDriver:
         wrap(JITFunction, "run", self._on_run)
         wrap(Autotuner, "run", self._on_autotune)
         inductor.install(self)
+
+    @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """For code that only has to get on: a launch compiles nothing, and leaves its tensors' values unknown."""
+        before, self._is_rehearsing, self.tries_all = (self._is_rehearsing, self.tries_all), True, False
+        try:
+            yield
+        finally:
+            self._is_rehearsing, self.tries_all = before
 
     # What Triton asks of a driver.
 
@@ -91,10 +106,13 @@ class RecordingDriver:
         return _TritonProperties(self.properties)
 
     def get_benchmarker(self) -> Any:
-        return _refuse_timing
+        return triton.testing.do_bench
+
+    def get_empty_cache_for_benchmark(self) -> NoReturn:
+        raise Unrecordable("it times kernels itself")
 
     def load_binary(self, name: str, image: bytes, shared: int, device: int) -> tuple[Any, ...]:
-        kernel = self._compiled[image]
+        kernel = self.compiled[image]
         if self.target.backend == "hip":
             assembly = kernel.asm["amdgcn"]
         else:
@@ -114,6 +132,7 @@ class RecordingDriver:
 
     def launcher_cls(self, src: Any, metadata: Any) -> Callable[..., None]:
         def launch(x: int, y: int, z: int, stream: int, function: tuple[Binary, bytes], *rest: Any) -> None:
+            self.on_launch()
             binary, image = function
             values = rest[4:]  # After two kinds of metadata and two hooks.
             cluster: Any = tuple(getattr(metadata, "cluster_dims", None) or (metadata.num_ctas, 1, 1))
@@ -134,11 +153,15 @@ class RecordingDriver:
 
     # Patches.
 
-    def _on_compiled(self, initialise: Callable[..., None], kernel: Any, *args: Any, **kwargs: Any) -> None:
-        initialise(kernel, *args, **kwargs)
-        self._compiled[kernel.kernel] = kernel
+    def _on_compiled(self, initialise: Callable[..., None], kernel: Any, source: Any, files: Any, *rest: Any) -> None:
+        initialise(kernel, source, files, *rest)
+        kernel.cached_files, self.compiled[kernel.kernel] = dict(files), kernel
 
     def _on_run(self, run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        self.on_launch()
+        if self._is_rehearsing and not kwargs.get("warmup"):
+            self.tape.skip(tensors_in([[getattr(each, "base", each) for each in (*args, *kwargs.values())]]))
+            return MagicMock()
         given = dict(zip(kernel.arg_names, args, strict=False)) | kwargs
         runtime = {"grid", "warmup", *(param.name for param in kernel.params if not param.is_constexpr)}
         options = {name: plain(value) for name, value in given.items() if name not in runtime and value is not None}
@@ -201,10 +224,6 @@ class _TritonProperties(UserDict[str, Any]):
         if key in ("sm_clock_rate", "mem_clock_rate", "mem_bus_width"):
             raise Unrecordable(f"it asks for the GPU's {key}")
         return self._properties.multi_processor_count if key == "multiprocessor_count" else self.data[key]
-
-
-def _refuse_timing(*_: Any, **__: Any) -> None:
-    raise Unrecordable("it times kernels itself")
 
 
 def _hold_to_binary(arguments: tuple[Argument, ...], image: bytes) -> None:

@@ -55,6 +55,12 @@ class History(Tape):
         self.values.note_launch()
         self.add(replace(launch, reaches=tuple(sorted(self._targets(launch), key=lambda v: (v.storage, v.offset)))))
 
+    def skip(self, tensors: list[torch.Tensor]) -> None:
+        # Whole numbers are mostly lengths and indices, which launchers need as they are.
+        floats = (tensor for tensor in tensors if tensor.is_floating_point() and self._knows(tensor))
+        self.values.note_launch()
+        self.values.unknown |= {self.view(tensor).storage for tensor in floats}
+
     def operate(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if func in (aten.equal.default, aten.allclose.default) and is_for_gpu(args, kwargs):
             with self:

@@ -6,19 +6,26 @@ import pkgutil
 import runpy
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from ...case import Unsupported
 from ...core.errors import UserError, explain, located, refuse_if_disk_is_full
 from ...core.patching import after_import
-from ...suites.loading import SuiteError, load_cases, load_cases_anyhow
+from ...suites.captured.cases import failed_assertion
+from ...suites.finding import Kind, kind_of_suite
+from ...suites.loading import SuiteError, load_case, load_cases_anyhow
+from ...suites.selection import Selection
 from ...targets import Target
 from ..artifact import Artifact, CaseInfo
 from ..cache import Dependencies
 from ..recipe import Recipe
 from .absent_gpu import imitate
+from .assertions import Assertions
+from .captured import ScriptRecording, TestRecording
 from .history import History
+from .listing import captured_cases
 from .posing import AsGpu
 from .recording import Recording
 from .refusal import FoundWrong, Unrecordable
@@ -26,6 +33,7 @@ from .values import Values
 from .watch import Watch
 
 EMULATOR_SOURCES = "check/emulator/*.py"
+RECORDINGS = {Kind.CASES: Recording, Kind.SCRIPT: ScriptRecording, Kind.TESTS: TestRecording}
 
 
 def warm_up() -> None:
@@ -50,7 +58,13 @@ def imitate_for_import(target: Target) -> AsGpu:
     return tensors
 
 
-def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
+def list_cases(selection: Selection, target: Target) -> list[CaseInfo]:
+    suite = selection.suite
+    if kind_of_suite(suite) is not Kind.CASES:
+        assertions = Assertions(assume_all=True)
+        driver = _driver(target, Values(assertions=assertions))
+        with driver.tensors, driver.tape:
+            return captured_cases(selection, driver, assertions)
     try:
         with (tensors := imitate_for_import(target)), History(tensors.addresses, Values()):
             return [CaseInfo.of(case) for case in load_cases_anyhow(suite).values()]
@@ -63,42 +77,49 @@ def list_cases(suite: Path, target: Target) -> list[CaseInfo]:
 
 
 def build(
-    suite: Path, name: str, target: Target, plugins: Sequence[str], emulator: str
+    suite: Path, info: CaseInfo, target: Target, plugins: Sequence[str], emulator: str
 ) -> tuple[Artifact, Dependencies | None]:
     """The case's artifact, and what it depends on (None where that is uncertain, so that it is not cached).
 
     `emulator` names the function that runs a recipe on the host, for a launcher that reads what a kernel computed.
     """
-    from .driver import RecordingDriver
-
-    driver = RecordingDriver(imitate(target), AsGpu())
-    driver.install()
-    watch = Watch(suite)
+    watch, kind = Watch(suite), kind_of_suite(suite)
 
     def emulate(recipe: Recipe, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
         for source in Path(__file__).parents[2].glob(EMULATOR_SOURCES):
             watch.read(source)
         return pkgutil.resolve_name(emulator)(recipe, inputs)
 
-    history = driver.tape = History(driver.tensors.addresses, Values(emulate if target.is_emulated else None))
+    driver = _driver(target, Values(emulate if target.is_emulated else None))
     try:
-        with watch, driver.tensors, history:
+        with watch, driver.tensors, driver.tape:
             for plugin in plugins:
                 runpy.run_path(plugin)
-            if (case := load_cases(suite).get(name)) is None:
+            if (case := load_case(suite, info.name, info.arguments)) is None:
                 raise Unsupported("The suite has no such case under this Triton or for this target.")
-            artifact = Recording(case, driver, history, watch).artifact()
+            artifact = RECORDINGS[kind](case, driver, driver.tape, watch).artifact()
     except Unsupported as error:
         artifact = Artifact("unsupported", located(error))
     except FoundWrong as error:
         artifact = Artifact("wrong", located(error))
     except Unrecordable as error:
         reason = located(error, f"The launcher cannot be recorded: {error}.")
-        artifact = Artifact("ok", reason, source_hash=watch.source_digest())
+        artifact = Artifact("ok", files_hash=watch.source_digest()).without_recording(reason)
     except (OSError, MemoryError, ImportError, SuiteError) as error:
         refuse_if_disk_is_full(error)
         # The machine's fault or a missing file's: either may pass without a change to anything that was read.
         return Artifact("failed", str(error) if isinstance(error, SuiteError) else explain(error)), None
     except Exception as error:
         artifact = Artifact.failed(explain(error), driver.crashes.behind(error))
+        if isinstance(error, AssertionError) and kind is not Kind.CASES and not artifact.crash:
+            artifact = Artifact("wrong", failed_assertion(error))
     return artifact, watch.dependencies(driver.properties.answers)
+
+
+def _driver(target: Target, values: Values) -> Any:
+    from .driver import RecordingDriver
+
+    driver = RecordingDriver(imitate(target), AsGpu())
+    driver.install()
+    driver.tape = History(driver.tensors.addresses, values)
+    return driver

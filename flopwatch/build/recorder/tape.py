@@ -49,6 +49,9 @@ class Tape(GpuOperators):
     def launch(self, launch: Launch) -> None:
         self.add(launch)
 
+    def skip(self, tensors: list[torch.Tensor]) -> None:
+        """A kernel was given these, and was not compiled."""
+
     @contextmanager
     def aside(self) -> Iterator[list[Step]]:
         """Collects the steps of a block apart from the rest."""

@@ -28,7 +28,8 @@ class Values:
     def __init__(self, emulate: Emulate | None = None, assertions: Assertions | None = None) -> None:
         """With `assertions`, a read that only checks a kernel's output is told what lets it pass."""
         self.emulate, self.assertions = emulate, assertions
-        self.has_emulated = False
+        # The storages that a kernel may have written without being taped.
+        self.unknown: set[int] = set()
         # The storages worked out so far, by number and by the identity of the last step that wrote them.
         self._known: dict[tuple[int, int], torch.Tensor] = {}
         self._writes: dict[int, tuple[Step, set[int]]] = {}
@@ -55,7 +56,8 @@ class Values:
         has_kernels = any(isinstance(step, Launch) for step in recipe.steps)
         involved = {view.storage for view in views}.union(*map(read_by, needed))
         refusal = next((lost[storage] for storage in involved if storage in lost), None)
-        if self.assertions and (has_kernels or refusal) and self.assertions.is_reading():
+        is_unknown = has_kernels or refusal or not self.unknown.isdisjoint(involved)
+        if self.assertions and is_unknown and self.assertions.is_reading():
             return Found([self.assertions.assume(view, needed[-1:]) for view in views], False)
         if refusal:
             raise refusal
@@ -99,10 +101,11 @@ class Values:
     def _run(self, recipe: Recipe, inputs: list[torch.Tensor], has_kernels: bool) -> list[torch.Tensor]:
         if not has_kernels:
             with torch.random.fork_rng(devices=[]):
-                return Replay(recipe, NotImplemented, torch.device("cpu"))(inputs)
+                replay = Replay(recipe, NotImplemented, torch.device("cpu"), poison=True)
+                replay.poison_byte = 0
+                return replay(inputs)
         if self.emulate is None:
             raise Unrecordable("the host reads what a kernel computed, and there is no emulator for this GPU")
-        self.has_emulated = True
         with torch.random.fork_rng(devices=[]):
             return self.emulate(recipe, inputs)
 

@@ -16,6 +16,7 @@ import torch
 from ...core.files import digest_of
 from ...suites import base_tree, redirection
 from ...suites.base_tree import absolute
+from ...suites.captured import scratch_files
 from ...suites.isolation import activate
 from ...suites.libraries import is_library, is_users_module
 from ..cache import Dependencies, SuiteFiles, content_digest, kind_of
@@ -25,7 +26,7 @@ STAT_FUNCTIONS = ("stat", "lstat", "access")
 # What these look at is Python's own business: an import is noted as one, and a path's ancestors do not matter.
 INCIDENTAL = frozenset({"_find_spec", "_find_and_load_unlocked", "get_code", "realpath"})
 # They only pass a question on.
-GO_BETWEENS = (__name__, redirection.__name__, base_tree.__name__)
+GO_BETWEENS = (__name__, scratch_files.__name__, redirection.__name__, base_tree.__name__)
 # Torch's compiler imports these, and they pass questions on like the standard library.
 NEEDED_BY_TORCH = ("networkx", "jinja2", "sympy")
 # What it reads is code, which is noted as an import, or else files that it wrote itself.

@@ -12,11 +12,9 @@ SECONDS = 60
 
 
 def emulate(recipe: Recipe, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
-    run = ValueRun(Budget(SECONDS), check_races=False)
+    run = ValueRun(Budget(SECONDS), check_races=False, needs_all=True)
     try:
         _, outputs = run.run(recipe, lambda: inputs)
-        if run.ran_out_of_time:
-            raise TimeoutError
     except Fault as fault:
         raise FoundWrong(str(fault)) from None
     except Undecided as error:

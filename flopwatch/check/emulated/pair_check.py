@@ -1,15 +1,20 @@
 """The two sides of a comparison in the emulator, on the small inputs or on the same workgroups."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
+from msgspec import structs
 
 from ...build.artifact import Artifact
+from ...build.dataflow import with_plain_setup
 from ...build.recipe import Launch, Recipe
+from ...build.replay import Replay
 from ...case import Case
 from ...core.agreement import Agreement
 from ...suites.isolation import activate
@@ -33,6 +38,16 @@ class Emulated(NamedTuple):
     suite: Path
     case: Case
     artifact: Artifact
+
+    @classmethod
+    def of(cls, suite: Path, case: Case, artifact: Artifact) -> "Emulated":
+        """The tensors that the launcher keeps become inputs like the others, and so can be nudged."""
+        for name, field in (("problem", "inputs"), ("small", "small_inputs")):
+            if (problem := getattr(artifact, name)) and problem.recipe.kept:
+                setup, recipe = with_plain_setup(problem.recipe).apart()
+                artifact = structs.replace(artifact, **{name: structs.replace(problem, recipe=recipe)})
+                case = replace(case, **{field: partial(_with_kept, getattr(case, field), setup)})  # type: ignore[arg-type]
+        return cls(suite, case, artifact)
 
 
 class PairCheck:
@@ -113,6 +128,12 @@ class PairCheck:
         if only_if_cheap and survey and survey.whole_seconds > SURVEY_SHARE * self.share:
             raise TimeoutError
         return Sample(recipe, made, False, survey, VALUES_SHARE * self.share, like)
+
+
+def _with_kept(make: Callable[[Any], Any], setup: Recipe, device: torch.device) -> tuple[Any, ...]:
+    own = make(device)
+    kept = Replay(setup, NotImplemented, torch.device("cpu"), poison=True)(())
+    return (*(own if isinstance(own, list | tuple) else [own]), *kept)
 
 
 def _observation(sample: Sample) -> Observation:

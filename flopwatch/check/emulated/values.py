@@ -19,14 +19,25 @@ from .launches import Pointer, mapped, route_of, scattered
 
 # A sample costs about this share of what a whole launch may.
 SAMPLE_SHARE = 0.25
+# The first workgroups of a launch may cost this many times as much as the rest.
+HOPELESS = 2
 
 
 class ValueRun:
-    """A last launch that would cost more than `allowance` seconds is sampled, with the `suspects` among the sample."""
+    """A last launch that would cost more than `allowance` seconds is sampled, with the `suspects` among the sample.
+
+    If it `needs_all`, it raises TimeoutError as soon as it can tell that the budget will not do.
+    """
 
     def __init__(
-        self, budget: Budget, check_races: bool, allowance: float = math.inf, suspects: Collection[int] = ()
+        self,
+        budget: Budget,
+        check_races: bool,
+        allowance: float = math.inf,
+        suspects: Collection[int] = (),
+        needs_all: bool = False,
     ) -> None:
+        self.needs_all = needs_all
         self.budget, self.check_races, self.allowance, self.suspects = budget, check_races, allowance, suspects
         self.done = self.total = 0
         self.ran_out_of_time = False
@@ -77,7 +88,7 @@ class ValueRun:
 
     def _racing_reads_matter(self, recipe: Recipe, fresh_inputs: Callable[[], Sequence[Any]], results: Any) -> bool:
         for word in (0, WORD):
-            again = ValueRun(self.budget, self.check_races, self.allowance, self.suspects)
+            again = ValueRun(self.budget, self.check_races, self.allowance, self.suspects, self.needs_all)
             again._spoiling = {launch: partial(reads.spoil, word=word) for launch, reads in self._racing_reads.items()}
             pairs = zip(tensors_in(results), tensors_in(again._replay(recipe, fresh_inputs())), strict=True)
             if not all(torch.equal(storage_bytes(first), storage_bytes(second)) for first, second in pairs):
@@ -98,13 +109,12 @@ class ValueRun:
             route, memory, launch.grid, launch.threads, launch.shared_bytes, arguments, self.check_races
         )
         # Later steps need all of a launch's output, and where workgroups work together, an element may need them all.
-        may_stop = is_last and not (route.has_atomics or route.polls)
+        may_stop = is_last and not (self.needs_all or route.has_atomics or route.polls)
         try:
             if may_stop and self.allowance < math.inf:
                 self._sample(dispatch)
             else:
-                for batch in dispatch.in_order():
-                    dispatch.run(batch, self.budget.is_spent)
+                self._run_whole(dispatch)
         except TimeoutError:
             if not (may_stop and dispatch.done):
                 raise
@@ -114,6 +124,14 @@ class ValueRun:
                 self._racing_reads[id(launch)] = dispatch.races.racing_reads
         self.finished = dispatch.finished
         self.done, self.total = self.done + dispatch.done, self.total + dispatch.workgroups
+
+    def _run_whole(self, dispatch: Dispatch) -> None:
+        at_start = self.budget.left
+        for batch in dispatch.in_order():
+            dispatch.run(batch, self.budget.is_spent)
+            expected = (at_start - self.budget.left) * dispatch.workgroups / dispatch.done
+            if self.needs_all and expected > HOPELESS * at_start:
+                raise TimeoutError
 
     def _sample(self, dispatch: Dispatch) -> None:
         first = np.union1d(dispatch.edges(), np.array(list(self.suspects), int))

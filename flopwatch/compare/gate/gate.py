@@ -13,7 +13,7 @@ from ...pipeline import Pipeline
 from ...pipeline.project import Project
 from ...store.triage import Triage
 from ...suites.base_tree import BaseTree
-from ...suites.finding import built_in_suite, locate
+from ...suites.finding import built_in_suite, locate, split_suite
 from ...suites.selection import Selection
 from ...tritons import Triton
 from ..pairs import compare, paired
@@ -93,8 +93,9 @@ def gate(
 def _at_base(selection: Selection, settings: Settings, tree: BaseTree) -> Selection | None:
     """With the base's own suite and configurations. None if it can have none of these configurations."""
     own = load_settings().suite
-    is_from_settings = own and Path(own).expanduser().resolve() == selection.suite
-    suite = Path(settings.suite).expanduser().resolve() if is_from_settings and settings.suite else selection.suite
+    is_from_settings = own and _resolved(own) == (selection.suite, selection.arguments)
+    at_base = is_from_settings and settings.suite
+    suite, arguments = _resolved(at_base) if at_base else (selection.suite, selection.arguments)
     # An installed built-in suite takes nothing from the repository, and a Dask worker has a copy of its own.
     if suite != built_in_suite() or tree.is_of_working_tree(suite) or selection.configs:
         suite = suite_at_base(tree, suite)
@@ -103,7 +104,13 @@ def _at_base(selection: Selection, settings: Settings, tree: BaseTree) -> Select
         for config in selection.configs
         if config.name in settings.configs or all(tree.locate(Path(plugin)).exists() for plugin in config.plugins)
     ]
-    return replace(selection, suite=suite, configs=tuple(configs)) if configs or not selection.configs else None
+    moved = replace(selection, suite=suite, arguments=arguments, configs=tuple(configs))
+    return moved if configs or not selection.configs else None
+
+
+def _resolved(suite: str) -> tuple[Path, tuple[str, ...]]:
+    path, arguments = split_suite(suite)
+    return path.expanduser().resolve(), arguments
 
 
 def _base_cases(pipeline: Pipeline, selection: Selection, triton: Triton) -> list[CaseInfo]:

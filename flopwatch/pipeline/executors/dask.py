@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +22,7 @@ from ...core.workers.reports import Listener, listener_to, report_tracebacks
 from ...measure.goal import Goal
 from ...measure.workload import FoundGpu
 from ...suites.finding import built_in_suite
+from ...suites.selection import Selection
 from ...targets import Target, target_named
 from ...tritons import Triton
 from ..machine import describe_machine
@@ -86,8 +86,8 @@ class DaskExecutor:
     def present(self) -> Target | None:
         return card.target if (card := self._gpus[2]) else None
 
-    def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
-        return self._call(tasks.cases, suite, target, triton)
+    def cases(self, selection: Selection, target: Target, triton: Triton | None) -> list[CaseInfo]:
+        return self._call(tasks.cases, selection, target, triton)
 
     def build(self, order: Order) -> Build:
         build, blobs = self._call(tasks.build, order)

@@ -20,6 +20,7 @@ from ...core.workers.reports import listening, noting_tracebacks
 from ...measure.goal import Goal
 from ...measure.workload import FoundGpu
 from ...suites.finding import built_in_suite
+from ...suites.selection import Selection
 from ...targets import Target
 from ...tritons import Provider, Triton
 from ..results import SampledResult
@@ -67,8 +68,9 @@ def describe(setup: Setup) -> tuple[Machine, FoundGpu | None]:
     return found
 
 
-def cases(setup: Setup, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
-    return _here(setup).cases(_suite_here(setup, suite), target, triton and _triton_here(setup, triton))
+def cases(setup: Setup, selection: Selection, target: Target, triton: Triton | None) -> list[CaseInfo]:
+    here = replace(selection, suite=_suite_here(setup, selection.suite))
+    return _here(setup).cases(here, target, triton and _triton_here(setup, triton))
 
 
 def build(setup: Setup, order: Order) -> tuple[Build, Blobs]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 from ...build.artifact import CaseInfo
@@ -13,6 +12,7 @@ from ...core.agreement import Agreement
 from ...core.schema import Machine
 from ...core.workers.pool import Answer, Job
 from ...measure.goal import Goal
+from ...suites.selection import Selection
 from ...targets.target import Target
 from ...tritons.installation import Triton
 from ..results import SampledResult
@@ -45,7 +45,7 @@ class Executor(Protocol):
     def present(self) -> Target | None:
         """The GPU that times builds, as it answers a launcher's questions."""
 
-    def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]: ...
+    def cases(self, selection: Selection, target: Target, triton: Triton | None) -> list[CaseInfo]: ...
 
     def build(self, order: Order) -> Build: ...
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 
 from ...build.artifact import CaseInfo
 from ...build.builder import Builder
@@ -16,6 +15,7 @@ from ...core.workers import Pool
 from ...core.workers.pool import Answer, Job
 from ...measure.client import GpuClient
 from ...measure.goal import Goal
+from ...suites.selection import Selection
 from ...targets.target import Target
 from ...tritons.installation import Triton
 from ..held import hold_on_gpu
@@ -40,8 +40,8 @@ class LocalExecutor:
     def present(self) -> Target | None:
         return self.gpu.card.target if self.gpu.card else None
 
-    def cases(self, suite: Path, target: Target, triton: Triton | None) -> list[CaseInfo]:
-        return Builder(self.pool, self.limits.timeout, EMULATOR_FOR_BUILDS).cases(suite, target, triton)
+    def cases(self, selection: Selection, target: Target, triton: Triton | None) -> list[CaseInfo]:
+        return Builder(self.pool, self.limits.timeout, EMULATOR_FOR_BUILDS).cases(selection, target, triton)
 
     def build(self, order: Order) -> Build:
         return Builder(self.pool, self.limits.timeout, EMULATOR_FOR_BUILDS).build(order)

@@ -17,7 +17,7 @@ from ...build.recorder.refusal import Unrecordable
 from ...build.recorder.tape import Tape
 from ...build.recorder.values import Values
 from ...case import Case
-from ...suites.finding import import_root
+from ...suites.finding import Kind, import_root, kind_of_suite
 from ...suites.loading import load_cases
 from ...suites.tensors import SEED, seeded_inputs, tensors_in
 from . import templates
@@ -32,6 +32,8 @@ __all__ = ["draft", "warm_up"]
 
 
 def draft(request: Request) -> Draft:
+    if kind_of_suite(request.suite) is not Kind.CASES:
+        return Draft(obstacle="its own file runs without flopwatch already")
     tracer = Tracer(imitate(request.target), AsGpu())
     tracer.install()
     try:

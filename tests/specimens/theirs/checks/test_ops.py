@@ -1,0 +1,58 @@
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+import ops
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="It needs a GPU.")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=["fp32", "fp16"])
+def test_scale(x, dtype):
+    torch.testing.assert_close(ops.scale(x.to(dtype)), 2 * x.to(dtype))
+
+
+class TestDouble:
+    def test_backward(self, x):
+        ops.Double.apply(x.requires_grad_()).sum().backward()
+        assert x.grad.cpu().numpy().tolist() == [2] * 200
+
+
+def test_stack(x):
+    rows = [x[:64].clone(), x[64:128].clone()]
+    assert torch.equal(ops.stack(rows), torch.stack(rows))
+
+
+def test_square(x):
+    assert (ops.square(x) - x * x).abs().max().item() < 1e-6
+
+
+def test_square_with_a_flaw(x):
+    assert torch.allclose(ops.square(x, flawed=128), x * x)  # flaw
+
+
+def test_expects_too_much(x):
+    torch.testing.assert_close(ops.scale(x), 3 * x)  # too much
+
+
+def test_reads_past_the_end(x):
+    try:
+        ops.scale(x, more=50)
+    except Exception:
+        pytest.skip("This must not swallow a fault.")
+
+
+def test_raises(x):
+    ops.scale(x)
+    raise KeyError("no such thing")  # raises
+
+
+def test_skipped():
+    pytest.skip("Not today.")
+
+
+def test_without_a_kernel():
+    assert sum([1, 2]) == 3
