@@ -19,7 +19,7 @@ def test_a_bundle_from_elsewhere_writes_only_its_own_blobs(cpu, installed, tmp_p
         manifest = json.loads(archive.read("manifest.json"))
     assert len(read_bundle(path)) == 1
     assert not list(tmp_path.parent.rglob("escaped.py"))
-    for edit, complaint in (({"format": 2}, "newer flopwatch"), ({"entries": [{}]}, "not a whole flopwatch bundle")):
+    for edit, complaint in (({"format": 99}, "newer flopwatch"), ({"entries": [{}]}, "not a whole flopwatch bundle")):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("manifest.json", json.dumps(manifest | edit))
         with pytest.raises(UserError, match=complaint):

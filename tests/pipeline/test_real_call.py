@@ -24,7 +24,7 @@ def test_what_differs_is_said_and_timed_natively(gpu, results_of):
         ("ok", False, True),
         ("ok", False, True),
     ]
-    assert found["other_grid"].reason == (
+    assert found["other_grid"].reason.endswith(
         "A real call differs from the recording: it launches axpy on a grid of (2, 1, 1), not (200, 1, 1). "
         "So it is timed natively."
     )

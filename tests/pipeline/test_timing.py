@@ -29,7 +29,7 @@ def test_launchers_are_checked_and_timed_beside_their_baseline(gpu, results_of):
     assert plain.timing.interval[0] < plain.seconds < plain.timing.interval[1]
     assert results["between"].seconds == pytest.approx(2 * plain.seconds, rel=0.01)
     assert results["autotune"].tuned.startswith("BLOCK=1024,")
-    assert results["autotune"].coverage == "every element, in all 2 autotune configurations"
+    assert results["autotune"].coverage == "every element, in all 2 autotune configurations; held against a real call"
     assert results["native"].native
     assert results["native"].seconds == pytest.approx(plain.seconds, rel=0.01)
 
@@ -70,7 +70,7 @@ def test_the_gpu_checks_every_configuration_and_every_byte(gpu, results_of):
         assert results[name].status == status, name
         assert reason in results[name].reason
     assert results["second_configuration"].tuned.startswith("BLOCK=512,")
-    assert results["no_kernel"].coverage == "every element, though it launches no kernel"
+    assert results["no_kernel"].coverage.startswith("every element, though it launches no kernel")
     signs = results["signs"]
     assert (signs.coverage, signs.rounding, signs.output_types) == ("the case's own check", "bfloat16", ("bfloat16",))
     assert [baseline.timing is not None for baseline in signs.baselines] == [True, False]

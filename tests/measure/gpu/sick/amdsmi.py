@@ -11,7 +11,7 @@ def __getattr__(name):
     answers = {
         "amdsmi_init": None,
         "amdsmi_get_processor_handle_from_bdf": 0,
-        "amdsmi_get_gpu_process_list": [{"pid": 1}, {"pid": 2}],
+        "amdsmi_get_gpu_process_list": [{"pid": 1}, {"pid": 2}, {"pid": 3}],
         "amdsmi_get_gpu_activity": {"gfx_activity": 90},
         "amdsmi_get_gpu_compute_partition": "CPX",
         "amdsmi_get_clock_info": {"clk": 900},
