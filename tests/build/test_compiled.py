@@ -8,6 +8,7 @@ from flopwatch.build.recipe import Launch, TorchOp, Tuned
 from flopwatch.suites.selection import Selection
 
 SUITE = Path(__file__).parents[1] / "specimens/compiled.py"
+THEIRS = SUITE.parent / "theirs"
 MISFIT = """
 import torch, triton
 from flopwatch import Case
@@ -56,6 +57,7 @@ def test_it_is_timed_without_compiling_its_reference(gpu, results_of, monkeypatc
     result = results_of(gpu, SUITE, "pointwise")["pointwise"]
     assert (result.status, result.checked) == ("ok", "gpu"), result.reason
     assert result.seconds > 0
+    assert result.coverage.endswith("held against a real call"), result.reason
 
 
 def test_a_build_is_reused_until_a_variable_that_it_traced_changes(build, monkeypatch):
@@ -90,3 +92,19 @@ def test_a_triton_that_inductor_cannot_work_with_is_unsupported(build, tmp_path)
     artifact = build("compiled", suite=suite).artifact
     assert artifact.status == "unsupported"
     assert "cannot compile with this Triton" in artifact.reason
+
+
+def test_a_scripts_compiled_provider_is_a_case_that_is_compiled_for_its_own_shapes(gpu, results_of):
+    results = results_of(gpu, THEIRS / "bench_compiled.py")
+    assert list(results) == ["bench_compiled/compiled/n=64", "bench_compiled/compiled/n=300"]
+    for result in results.values():
+        assert (result.status, result.native, [each.name for each in result.baselines]) == ("ok", False, ["eager"])
+        assert result.coverage.endswith("held against a real call"), result.reason
+
+
+def test_a_tests_assertions_are_run_in_each_of_inductors_configurations(cpu, results_of):
+    right, wrong = results_of(cpu, THEIRS / "compiling").values()
+    assert (right.status, right.checked) == ("ok", "emulator"), right.reason
+    assert right.coverage.startswith("the test's own assertions, in all")
+    assert wrong.status == "wrong"
+    assert "test_compiling.py:9: An assertion fails" in wrong.reason

@@ -20,6 +20,7 @@ from triton.runtime.jit import JITFunction
 from ...core import cache
 from ...core.files import digest_of
 from ...core.patching import wrap
+from ...suites.eager import eagerly
 from ...suites.tensors import tensors_in
 from ..artifact import Code
 from ..code import elf, identity, sass, signals, stores
@@ -53,7 +54,7 @@ class RecordingDriver:
         self.on_launch: Callable[[], None] = lambda: None
         # Triton's kernels, by their binaries.
         self.compiled: dict[bytes, Any] = {}
-        self._is_rehearsing = False
+        self.is_rehearsing = False
         # The label of the autotune configuration that is being taped.
         self._tuning: str | None = None
         self.compile_clock = CompileClock()
@@ -72,11 +73,12 @@ class RecordingDriver:
     @contextmanager
     def rehearsing(self) -> Iterator[None]:
         """For code that only has to get on: a launch compiles nothing, and leaves its tensors' values unknown."""
-        before, self._is_rehearsing, self.tries_all = (self._is_rehearsing, self.tries_all), True, False
+        before, self.is_rehearsing, self.tries_all = (self.is_rehearsing, self.tries_all), True, False
         try:
-            yield
+            with eagerly():
+                yield
         finally:
-            self._is_rehearsing, self.tries_all = before
+            self.is_rehearsing, self.tries_all = before
 
     # What Triton asks of a driver.
 
@@ -159,7 +161,7 @@ class RecordingDriver:
 
     def _on_run(self, run: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
         self.on_launch()
-        if self._is_rehearsing and not kwargs.get("warmup"):
+        if self.is_rehearsing and not kwargs.get("warmup"):
             self.tape.skip(tensors_in([[getattr(each, "base", each) for each in (*args, *kwargs.values())]]))
             return MagicMock()
         given = dict(zip(kernel.arg_names, args, strict=False)) | kwargs
@@ -202,7 +204,11 @@ class RecordingDriver:
 
     def candidates(self, tuner: Any, kwargs: dict[str, Any]) -> list[Any]:
         """The autotune configurations to tape."""
-        return tuner.prune_configs(kwargs)
+        return self.in_order(tuner, list(tuner.prune_configs(kwargs)))
+
+    def in_order(self, tuner: Any, configs: list[Any]) -> list[Any]:
+        """The configurations of Triton's autotuner or of Inductor's, as they are to be tried."""
+        return configs
 
 
 class _TritonProperties(UserDict[str, Any]):

@@ -15,13 +15,14 @@ from ...suites.tensors import POISON, PoisonEmpty, storage_bytes
 from ..artifact import Artifact
 from ..dataflow import read_by, whole_view
 from ..recipe import Launch, Recipe, Step, View
-from . import triton_files
+from . import inductor, triton_files
 from .absent_gpu import Properties
 from .addresses import Addresses
 from .driver import MAX_THREADS, RecordingDriver
 from .posing import AsGpu
+from .refusal import Unrecordable
 from .tape import Tape
-from .understudy import Understudy
+from .understudy import LACKS_TRITON, Understudy
 
 # Runs a recipe of one launch on these storages, in place.
 Engine = Callable[[Recipe, list[torch.Tensor]], None]
@@ -94,6 +95,7 @@ class LiveDriver(RecordingDriver):
         # Set where the build's own Triton is not at hand.
         self.understudy: Understudy | None = None
         self._built: dict[str, tuple[Any, ...]] = {}
+        self.on_launch = self._require_own_triton
 
     def take_over(self, artifact: Artifact) -> None:
         """What its build has compiled and read is used again, if Triton asks for the very same."""
@@ -107,6 +109,7 @@ class LiveDriver(RecordingDriver):
         self.understudy = Understudy(recorded, round) if recorded else None
         self.tape, self.round, self.offered = LiveTape(engine, self.tensors.addresses), round, {}
         self.crashes.launches = 0
+        inductor.start_afresh()
         with self.tensors if self.is_posing else nullcontext():
             yield self.tape
         if self.understudy:
@@ -118,8 +121,7 @@ class LiveDriver(RecordingDriver):
         binary, signals = self._built[digest(image)]
         return binary, (binary, image), signals.registers, signals.spills, MAX_THREADS
 
-    def candidates(self, tuner: Any, kwargs: dict[str, Any]) -> list[Any]:
-        configs = list(super().candidates(tuner, kwargs))
+    def in_order(self, tuner: Any, configs: list[Any]) -> list[Any]:
         config, count = configs[self.round if self.round < len(configs) else 0], len(configs)
         if self.understudy:
             config, count = self.understudy.configuration(configs)
@@ -133,3 +135,8 @@ class LiveDriver(RecordingDriver):
         if launch := self.understudy.launch(kernel, given, self.tape.view):
             self.tape.launch(launch)
         return MagicMock()
+
+    def _require_own_triton(self) -> None:
+        """No understudy takes a launch that goes past `_on_run`, as Inductor's do."""
+        if self.understudy:
+            raise Unrecordable(LACKS_TRITON)

@@ -1,5 +1,6 @@
 """Records `torch.compile` and the code that Inductor generates, without importing torch's compiler for it."""
 
+import sys
 from typing import Any
 
 from . import compiler, fakes, frames, generated, kernels, refresh
@@ -15,4 +16,11 @@ def install(driver: Any) -> None:
         patch(first, lambda _: refresh.refresh_defaults())
     patch("torch._dynamo", refresh.refresh_functions)
     patch("torch._dynamo", lambda dynamo: frames.install(dynamo, driver))
-    patch("torch._dynamo", lambda _: fakes.install())
+    if driver.tensors.device.type != "cuda":
+        patch("torch._dynamo", lambda _: fakes.install())
+
+
+def start_afresh() -> None:
+    """A function that has seen other shapes would be compiled for any shape, and not as it was in its build."""
+    if dynamo := sys.modules.get("torch._dynamo"):
+        dynamo.reset()

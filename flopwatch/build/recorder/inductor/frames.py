@@ -16,11 +16,19 @@ from .patching import require_patches
 
 def install(dynamo: Any, driver: Any) -> None:
     wrap(dynamo.convert_frame.CatchErrorsWrapper, "__call__", functools.partial(_convert, driver))
+    wrap(dynamo.eval_frame, "_callback_from_stance", functools.partial(_on_call, driver))
     wrap(dynamo.guards.CheckFunctionManager, "__init__", _make_guards)
     # Some releases look for dispatch modes not on the stack, but at a flag that entering one sets.
     for name in ("is_in_torch_dispatch_mode", "is_in_any_mode_without_ignore_compile_internals"):
         setattr(dynamo.convert_frame, name, lambda *_, **__: bool(Modes.current().dispatch))
     dynamo.utils.common_constant_types.add(Properties)
+
+
+def _on_call(driver: Any, choose: Callable[[Any], Any], callback: Any) -> Any:
+    """In a rehearsal a compiled function runs as it is written, and is taken to launch kernels."""
+    if callback and driver.is_rehearsing:
+        driver.on_launch()
+    return choose(callback)
 
 
 def _convert(driver: Any, convert: Callable[..., Any], callback: Any, frame: Any, *args: Any) -> Any:

@@ -10,6 +10,7 @@ import torch
 from ....case import Unsupported
 from ....core.files import digest_of
 from ....core.patching import wrap
+from ....suites.tensors import tensors_in
 from ....targets import Target
 from ...recipe import Choice, Tuned
 from ..refusal import Unrecordable
@@ -36,6 +37,9 @@ def _run(
         with mock.patch.dict(vars(tuner), launchers=[launcher]):
             run(tuner, *args, **kwargs)
 
+    driver.on_launch()
+    if driver.is_rehearsing:
+        return driver.tape.skip(tensors_in(args))
     if not tuner.launchers:
         _refuse_what_cannot_be_had(tuner, driver.target)
         try:
@@ -43,13 +47,14 @@ def _run(
         except Exception as error:
             raise verdict(error, driver) from error.__cause__
     driver.sources.append(digest_of(kernel_source(tuner.fn)))
-    launchers, choices = _contenders(tuner), []
+    launchers, choices = {label_of(each.config): each for each in _contenders(tuner)}, []
     if len(launchers) == 1:
-        return launch(launchers[0])
-    for launcher in launchers if driver.tries_all else launchers[:1]:
+        return launch(*launchers.values())
+    configs = driver.in_order(tuner, [each.config for each in launchers.values()])
+    for label in map(label_of, configs if driver.tries_all else configs[:1]):
         with driver.tape.aside() as steps:
-            launch(launcher)
-        choices.append(Choice(label_of(launcher.config), tuple(steps)))
+            launch(launchers[label])
+        choices.append(Choice(label, tuple(steps)))
     return driver.tape.add(Tuned(tuple(choices)))
 
 
