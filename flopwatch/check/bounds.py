@@ -29,9 +29,8 @@ class Errors:
         self.got, self.want = got.reshape(-1), want.reshape(-1)
         self.mask = None if mask is None else mask.reshape(-1)
         self.coarsest = coarsest(float_types([got.dtype, want.dtype]) | {fine})
-        self.step = (
-            0.0 if self.is_whole else max(min(2.0 ** -MANTISSAS[self.coarsest], MOST_STEP), ROUNDING[MANTISSAS[fine]])
-        )
+        self.fine_step = ROUNDING[MANTISSAS[fine]]
+        self.step = 0.0 if self.is_whole else max(min(2.0 ** -MANTISSAS[self.coarsest], MOST_STEP), self.fine_step)
         self.floor = 0.0 if self.is_whole else max(map(underflow, (got, want)))
         size = chunk_elements(got.device)
         found = (self._suspects_in(slice(start, start + size)) for start in range(0, got.numel(), size))
@@ -100,9 +99,10 @@ class Bounds:
         width = self.spread.widths[self.index][where].to(want.device)
         if self.errors.is_whole:
             return width.double().round().clamp(max=self.most)
-        # A kernel may reach by cancellation what the reference has as a plain zero, which no noise moves.
-        if (is_plain_zero := (want == 0) & (width == 0)).any():
-            width = width.masked_fill(is_plain_zero, self.spread.usual_width(self.index))
+        # A kernel may reach by cancellation what the reference gets directly. A plain zero strays in no run at all.
+        usual_width, small_value = self.spread.usual(self.index)
+        width = width.masked_fill((want == 0) & (width == 0), usual_width)
+        width = width.clamp(min=self.errors.fine_step * small_value)
         return self.step * want.abs() + width + self.errors.floor
 
     def statistics(self) -> tuple[float, float, float, float]:

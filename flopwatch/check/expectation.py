@@ -125,7 +125,24 @@ class Expectation:
         if self.case.tolerance is not None:
             return beyond_tolerance(got, want, mask, self.case.tolerance)
 
-        sure, narrow = noises_for(rounding, (got, want), [*outputs, *self.expected], self.given)
+        noises = noises_for(rounding, (got, want), [*outputs, *self.expected], self.given)
+        fault = self._beyond_bounds(index, got, want, mask, *noises)
+        spread = self._spreads.get(noises[0])
+        if fault and rounding.values & rounding.factors and spread and not spread.arithmetic.has_products:
+            # No noise has stood for the matrix instructions, whose factors the code rounds for any of its outputs.
+            alone = noises_for(rounding, (got, want), (got, want), self.given)
+            return self._beyond_bounds(index, got, want, mask, *alone)
+        return fault
+
+    def _beyond_bounds(
+        self,
+        index: int,
+        got: torch.Tensor,
+        want: torch.Tensor,
+        mask: torch.Tensor | None,
+        sure: NoiseLevels,
+        narrow: NoiseLevels | None,
+    ) -> str | None:
         errors = Errors(got, want, mask, sure.working)
         if not errors.suspects:
             return None

@@ -76,7 +76,7 @@ class NoisyArithmetic(TorchDispatchMode):
         self.working = noise.working
         # By what fraction the products seen so far may all be too small.
         self.drift = 0.0
-        self._rounds_factors = False
+        self.has_products = self._rounds_factors = False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -172,6 +172,7 @@ class NoisyArithmetic(TorchDispatchMode):
         error = self._sum_deviation(role, operators.terms_of(func, args))
         deviations = dict.fromkeys(floats, error)
         if role is not Role.SUMS:
+            self.has_products = True
             places = operators.factor_places(func) if role is Role.MULTIPLIES else tuple(floats)
             rounded = self._factor_deviations({at: args[at] for at in places if at in floats}, role)
             # One factor of a plain product is enough to carry the error of its sum.

@@ -66,10 +66,13 @@ class Spread:
                 width.clamp_(min=(got - want).abs_().to(width.dtype).mul_(factor).nan_to_num_(0, 0, 0))
         self.runs += 1
 
-    def usual_width(self, index: int) -> float:
-        """Of the elements that stray at all."""
-        widths = self.widths[index][self.probes[index]]
-        return float(widths[widths > 0].median().nan_to_num(0))
+    def usual(self, index: int) -> tuple[float, float]:
+        """The median width and the lower quartile of the sizes, of the elements that stray at all."""
+        probes = self.probes[index][self.widths[index][self.probes[index]] > 0]
+        if not len(probes):
+            return 0.0, 0.0
+        sizes = self._expected[index][probes].abs()
+        return float(self.widths[index][probes].median()), float(sizes.kthvalue(1 + len(sizes) // 4).values)
 
     def _stray(self, index: int, values: torch.Tensor) -> torch.Tensor:
         return (values[self.probes[index]] - self._expected[index][self.probes[index]]).nan_to_num_(0, 0, 0)

@@ -64,6 +64,16 @@ def test_factors_may_be_rounded_only_by_code_that_does_so(narrow):
     assert Judge(inputs, product)(kernel)
 
 
+def test_a_fine_output_may_have_rounded_factors_where_the_reference_spells_its_product_out():
+    def kernel(a, b, scale=1.0):
+        c = product(a.to(BF16), b.to(BF16))
+        return c.to(BF16), c * scale
+
+    judge = Judge(normal(64, 64, count=2), lambda a, b: ((a[:, None] * b).sum(2),) * 2, [BF16], [BF16])
+    assert judge(kernel) is None
+    assert judge(lambda a, b: kernel(a, b, 1.02)).startswith("Output 1")
+
+
 @pytest.mark.parametrize("bend", [torch.relu, lambda c: c.relu() ** 2, lambda c: (c > 0).float()])
 def test_rounding_may_carry_a_value_past_a_kink_or_a_jump(bend):
     judge = Judge(normal(1024, 32, count=2), lambda a, b: bend(product(a, b)), [BF16], [BF16])
@@ -71,13 +81,20 @@ def test_rounding_may_carry_a_value_past_a_kink_or_a_jump(bend):
     assert judge(lambda a, b: bend(product(a, b) + 0.5))
 
 
-def test_a_plain_zero_may_come_from_cancellation_but_not_leak():
-    def sums_before(x):
-        return functional.pad(x.cumsum(1), (1, -1))
+@pytest.mark.parametrize("first", [0, 1e-4])
+def test_a_zero_or_a_small_value_may_come_from_cancellation_but_not_leak(first):
+    def terms(x):
+        return torch.cat([x[:, :1] * first, x[:, 1:]], 1)
 
-    judge = Judge(normal(64, 32), sums_before)
-    assert judge(lambda x: x.sum(1, keepdim=True) - x.flip(1).cumsum(1).flip(1)) is None
-    assert judge(lambda x: sums_before(x).index_fill(1, torch.tensor(0), 1e-3))
+    def from_the_end(x):
+        return x.sum(1, keepdim=True) - x.flip(1).cumsum(1).flip(1) + x
+
+    def reference(x):
+        return terms(x).cumsum(1)
+
+    judge = Judge(normal(64, 32), reference)
+    assert judge(lambda x: from_the_end(terms(x))) is None
+    assert judge(lambda x: reference(x).index_fill(1, torch.tensor(0), 1e-3))
 
 
 def test_a_reference_that_changes_from_run_to_run_excuses_nothing():
