@@ -27,6 +27,10 @@ class UserError(Exception):
     """Bad usage or input. The message names the cause and the remedy, and is shown without a traceback."""
 
 
+class SuiteError(Exception):
+    """The suite could not be imported. Under one Triton of several, that only fails its cases."""
+
+
 def refuse_if_disk_is_full(error: BaseException) -> None:
     """A full disk is no fault of a case's, and must not be recorded as one."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from ..case import Case
-from ..core.errors import UserError, at, explain
+from ..core.errors import SuiteError, UserError, at, explain
 from .any_triton import fake_triton
 from .captured.cases import captured_case
 from .draws import alike, seed_everything
@@ -22,10 +22,6 @@ from .isolation import activate
 MAX_CASES = 10_000
 
 _loaded: dict[Path, dict[str, Case]] = {}
-
-
-class SuiteError(Exception):
-    """The suite could not be imported."""
 
 
 def load_case(suite: Path, name: str, arguments: Sequence[str] = (), anyhow: bool = False) -> Case | None:

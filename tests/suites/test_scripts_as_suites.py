@@ -112,3 +112,20 @@ def test_a_path_with_spaces_is_told_from_its_arguments(tmp_path, arguments):
 def test_a_file_with_our_cases_is_neither_a_script_nor_tests(tmp_path, name, text, kind):
     (tmp_path / name).write_text(text)
     assert kind_of_suite(tmp_path / name) is kind
+
+
+def test_a_script_in_a_package_may_import_relatively_and_long_names_keep_their_ends(cpu, installed, tmp_path):
+    (package := tmp_path / "library").mkdir()
+    shutil.copy(THEIRS / "ops.py", package)
+    (package / "__init__.py").touch()
+    (package / "bench.py").write_text(
+        "import torch, triton\n"
+        "from .ops import scale\n"
+        "for options in [{f'option_{number}': number for number in range(30)}]:\n"
+        "    for n in (1, 2):\n"
+        "        triton.testing.do_bench(lambda: scale(torch.ones(n, device='cuda')))\n"
+    )
+    cases = cpu.cases(Project(Settings(), suite=package / "bench.py").selection(), installed)
+    assert [(case.name[:22], case.name[-16:]) for case in cases] == [
+        ("bench/scale/option_0=0", f"option_29=29,n={n}") for n in (1, 2)
+    ]

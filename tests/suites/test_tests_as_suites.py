@@ -9,6 +9,7 @@ import pytest
 from figures import planted
 from flopwatch.compare.bisect.bisection import bisect_tritons
 from flopwatch.compare.gate.gate import gate
+from flopwatch.core.errors import UserError
 from flopwatch.core.settings import Settings
 from flopwatch.measure.goal import ForRecord, ForVerdict
 from flopwatch.nightly.night import Night
@@ -116,3 +117,19 @@ def test_bisect_finds_the_commit_that_breaks_a_test_and_a_night_stores_it(cpu, p
     assert Night(project).whole(cpu) == 1
     (record,) = Store(project.store.path).records()
     assert (record.suite, [result.status for result in record.results]) == ("test_gemm.py -k gemm", ["wrong"])
+
+
+@pytest.mark.parametrize(
+    ("conftest", "arguments", "message"),
+    [
+        ("\n1 / 0", "", "conftest.py:2: ZeroDivisionError"),
+        ("", " --no-such-option", "unrecognized arguments: --no-such-option"),
+        ("", "::test_absent", "not found"),
+        ("", "", "No test in test_it.py launches a Triton kernel"),
+    ],
+)
+def test_tests_without_a_case_say_why(cpu, installed, tmp_path, conftest, arguments, message):
+    (tmp_path / "conftest.py").write_text(conftest)
+    (tmp_path / "test_it.py").write_text("def test_it():\n    assert True")
+    with pytest.raises(UserError, match=message):
+        cpu.cases(Project(Settings(), suite=f"{tmp_path}/test_it.py{arguments}").selection(), installed)

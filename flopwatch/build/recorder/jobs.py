@@ -11,11 +11,11 @@ from typing import Any
 import torch
 
 from ...case import Unsupported
-from ...core.errors import UserError, explain, located, refuse_if_disk_is_full
+from ...core.errors import SuiteError, UserError, explain, located, refuse_if_disk_is_full
 from ...core.patching import after_import
 from ...suites.captured.cases import failed_assertion
 from ...suites.finding import Kind, kind_of_suite
-from ...suites.loading import SuiteError, load_case, load_cases_anyhow
+from ...suites.loading import load_case, load_cases_anyhow
 from ...suites.selection import Selection
 from ...targets import Target
 from ..artifact import Artifact, CaseInfo
@@ -60,12 +60,12 @@ def imitate_for_import(target: Target) -> AsGpu:
 
 def list_cases(selection: Selection, target: Target) -> list[CaseInfo]:
     suite = selection.suite
-    if kind_of_suite(suite) is not Kind.CASES:
-        assertions = Assertions(assume_all=True)
-        driver = _driver(target, Values(assertions=assertions))
-        with driver.tensors, driver.tape:
-            return captured_cases(selection, driver, assertions)
     try:
+        if kind_of_suite(suite) is not Kind.CASES:
+            assertions = Assertions(assume_all=True)
+            driver = _driver(target, Values(assertions=assertions))
+            with driver.tensors, driver.tape:
+                return captured_cases(selection, driver, assertions)
         with (tensors := imitate_for_import(target)), History(tensors.addresses, Values()):
             return [CaseInfo.of(case) for case in load_cases_anyhow(suite).values()]
     except SuiteError as error:

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import torch
 
+from ...case import MAX_NAME_CHARS
 from ...core.files import digest_of
 
 PROVIDER_VARIABLE = re.compile(r"provider|backend|impl|variant|^(fn_|kernel_)?(name|label)$", re.IGNORECASE)
-# With the slashes between them, they fit a case's name.
-PART_CHARS = (60, 40, 90)
+PLOT_CHARS, PROVIDER_CHARS = 60, 40
 
 
 class CallName(NamedTuple):
@@ -26,13 +26,18 @@ class CallName(NamedTuple):
     point: str
 
     def __str__(self) -> str:
-        return "/".join(filter(None, map(fitted, (part.replace("/", "_") for part in self), PART_CHARS)))
+        plot, provider, point = (part.replace("/", "_") for part in self)
+        plot = fitted(plot, PLOT_CHARS)
+        # Every provider has the same text for a point.
+        point = fitted(point, MAX_NAME_CHARS - len(plot) - PROVIDER_CHARS - len("//"))
+        return "/".join(filter(None, (plot, fitted(provider, PROVIDER_CHARS), point)))
 
 
 def fitted(text: str, limit: int) -> str:
-    """One line of at most that length. A digest tells apart those that were cut."""
+    """One line of at most that length. A digest stands for the middle, since the end varies most."""
     text = "".join(char if char.isprintable() else " " for char in text).strip()
-    return text if len(text) <= limit else f"{text[: limit - 9]}~{digest_of(text)[:8]}"
+    start = f"{text[: limit // 4]}~{digest_of(text)[:8]}~"
+    return text if len(text) <= limit else start + text[len(start) - limit :]
 
 
 def point_of(values: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from ...case import MAX_NAME_CHARS, Unsupported
-from ...core.errors import UserError
+from ...core.errors import SuiteError, explain
 from ..draws import seed_everything
 from .names import fitted
 
@@ -33,13 +33,21 @@ class PytestRun:
         self.errors: dict[str, BaseException] = {}
         # The test that is being run.
         self.current = ""
+        self._obstacle: BaseException | None = None
 
     def run(self, path: Path) -> None:
         status = pytest.main([f"{path}{self._part}", *OPTIONS, *self._options], [self])
         if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR) and not self.errors:
-            raise UserError(
-                f"pytest cannot start on {self.suite.name}{self._part}. Mend what `pytest --collect-only` says of it."
-            )
+            why = explain(self._obstacle) if self._obstacle else "Mend what `pytest --collect-only` says of it."
+            raise SuiteError(f"pytest cannot start on {self.suite.name}{self._part}: {why}")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_parse(self) -> Generator[None, Any, Any]:
+        return (yield from self._noting_obstacle())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, Any]:
+        return (yield from self._noting_obstacle())
 
     def starting(self) -> None:
         seed_everything()
@@ -69,6 +77,14 @@ class PytestRun:
         if call.excinfo:
             self.errors.setdefault(self._name(item), _ending(call.excinfo.value, report))
         return report
+
+    def _noting_obstacle(self) -> Generator[None, Any, Any]:
+        """Such as an unknown option, or a conftest.py that raises."""
+        try:
+            return (yield)
+        except Exception as error:
+            self._obstacle = getattr(error, "cause", error)
+            raise
 
     def _name(self, node: Any) -> str:
         parts = [os.path.relpath(node.path, self.folder), *node.nodeid.split("::", 1)[1:]]

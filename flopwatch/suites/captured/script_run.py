@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from ...core.places import is_users_file
+from ..finding import import_root
 from .names import CallName, name_by_frames, point_of
 from .scratch_files import writes_diverted
 from .timers import timers_answered_by
@@ -65,6 +66,8 @@ class ScriptRun:
     def run(self) -> None:
         module = ModuleType("__main__")
         module.__file__ = str(self.path)
+        # As under `python -m`, so that its relative imports work.
+        module.__package__ = ".".join(self.path.parent.relative_to(import_root(self.path)).parts) or None
         with self._as_main(module), timers_answered_by(self), self._guards:
             try:
                 exec(compile(self.path.read_bytes(), self.path, "exec"), vars(module))
