@@ -11,7 +11,8 @@ from ..build.artifact import Artifact, CaseInfo
 from ..build.builds import Build
 from ..build.recorder import jobs as recorder
 from ..build.recorder.absent_gpu import imitate
-from ..build.recorder.posing import AsGpu, Relocate
+from ..build.recorder.posing import Relocate
+from ..build.recorder.two_sides import TwoSides
 from ..case import Case
 from ..core.agreement import Agreement
 from ..suites.draws import drawing_alike
@@ -40,7 +41,7 @@ def emulate_assertions(build: Build, budget_seconds: float) -> LiveOutcome:
     from .emulated.live import in_emulator
     from .live import LiveRun
 
-    driver = LiveDriver(imitate(TARGETS[build.target]), AsGpu("cpu"))
+    driver = LiveDriver(imitate(TARGETS[build.target]), TwoSides())
     driver.install()
     activate(build.suite)
     for plugin in build.config.plugins if build.has_own_triton else ():

@@ -11,6 +11,7 @@ from ..build.recipe import Recipe
 from ..build.recorder.absent_gpu import Properties, imitate
 from ..build.recorder.posing import AsGpu
 from ..build.recorder.refusal import Unrecordable
+from ..build.recorder.two_sides import TwoSides
 from ..build.replay import Replay
 from ..check.on_gpu import BUDGET_SECONDS
 from ..check.outcome import HELD, Check, LiveOutcome, joined, not_held
@@ -44,8 +45,10 @@ def _driver() -> Any:
     from ..build.recorder.live import LiveDriver
 
     gpu = bench().gpu
-    properties = imitate(gpu.target) if gpu.stand_in else Properties(gpu.target)
-    driver = LiveDriver(properties, AsGpu(gpu.device.type))
+    if gpu.stand_in:
+        driver = LiveDriver(imitate(gpu.target), TwoSides())
+    else:
+        driver = LiveDriver(Properties(gpu.target), AsGpu("cuda"))
     driver.install()
     return driver
 

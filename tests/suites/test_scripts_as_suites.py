@@ -55,6 +55,15 @@ def test_a_call_and_its_baseline_are_timed(gpu, installed):
     assert [(each.name, each.reason, each.timing is not None) for each in result.baselines] == [("torch", None, True)]
 
 
+def test_an_input_that_is_left_empty_is_no_fault_of_the_kernel(cpu, installed, tmp_path):
+    shutil.copy(THEIRS / "ops.py", tmp_path)
+    (tmp_path / "bench.py").write_text(
+        "import ops, torch, triton\nx = torch.empty(8, device='cuda')\ntriton.testing.do_bench(lambda: ops.scale(x))"
+    )
+    builds = cpu.build(Project(Settings(), suite=tmp_path / "bench.py").selection(), [installed])
+    assert [(each.status, each.checked) for each in cpu.evaluate(builds, ForRecord()).results] == [("ok", "emulator")]
+
+
 def test_it_runs_under_an_old_triton(cpu):
     (result,) = results(cpu, Provider().get("3.4.0"), "bench_report.py", "n=256").values()
     assert (result.status, result.checked, result.reason.count("Not checked")) == ("ok", "emulator", 0)

@@ -30,6 +30,8 @@ EXPECTED = {
     "test_ops.py::test_expects_too_much": ("wrong", "test_ops.py:38: An assertion fails: Tensor-likes are not close"),
     "test_ops.py::test_reads_past_the_end": ("wrong", "It reads out of bounds"),
     "test_ops.py::test_raises": ("failed", "test_ops.py:50: KeyError"),
+    "test_ops.py::test_moves_make_copies": ("ok", None),
+    "test_ops.py::test_the_reference_sums_as_a_gpu_does": ("ok", None),
     "test_ops.py::test_skipped": ("unsupported", "It is skipped. Not today."),
 }
 GEMM_TEST = planted.SUITE.partition("CASES")[0].replace("from flopwatch import Case\n", "") + (
@@ -71,6 +73,12 @@ def test_a_test_from_a_bundle_runs_on_the_bundles_binaries(cpu):
     assert [(each.status, each.checked) for each in found.values()] == [("ok", "emulator")] * 2 + [
         ("wrong", "emulator")
     ]
+
+
+def test_one_that_compares_on_the_host_is_recorded_for_a_gpu_that_has_no_emulator(cpu, installed):
+    selection = Project(Settings(), suite=THEIRS / "checks/test_ops.py", targets=["sm90"]).selection(["backward"])
+    (build,) = cpu.build(selection, [installed])
+    assert [launch.binary.entry for launch in build.artifact.problem.recipe.launches()] == ["scale_kernel"] * 2
 
 
 def test_one_that_is_too_large_to_emulate_is_not_passed_as_checked(cpu, installed, monkeypatch):

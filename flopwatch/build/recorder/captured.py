@@ -15,6 +15,7 @@ from ..recipe import TorchOp
 from .assertions import Assertions
 from .cutting import cut_test
 from .recording import Recording, sameness
+from .refusal import Unrecordable
 
 
 class ScriptRecording(Recording):
@@ -35,21 +36,28 @@ class TestRecording(Recording):
     keeps_every_stage = True
 
     def _problem(self, make: Callable[[Any], Any]) -> Problem:
-        history, start = self.history, 0
+        history, driver = self.history, self.driver
+        # Where each run starts in the history, and the sources of its launches.
+        runs: list[tuple[int, list[Any]]] = []
 
         def run() -> None:
-            nonlocal start
-            start = len(history.past)
-            self.driver.sources.clear()
+            driver.sources = []
+            runs.append((len(history.past), driver.sources))
             alike(self.case.launch)()
 
         try:
             _assuming_first(self, run)
         except AssertionError:
             # With true values, so the check will come to the same assertion.
-            if not self.driver.sources:
+            if not driver.sources:
                 raise
-        recipe = replace(cut_test(history, start), answers=dict(self.driver.properties.answers))
+        except Unrecordable:
+            # True values are not to be had. Should the first run have ended too soon, the live run will tell.
+            if len(runs) < 2 or not runs[0][1]:
+                raise
+            del history.past[runs.pop()[0] :]
+        start, driver.sources = runs[-1]
+        recipe = replace(cut_test(history, start), answers=dict(driver.properties.answers))
         operators = [step for step in history.past[start:] if isinstance(step, TorchOp)]
         # Most tolerances are numbers on the host, which only the test's own text shows.
         check_hash = digest_of(sameness(operators), sameness(recipe.setup), _code_of(self.watch.suite, self.case.name))

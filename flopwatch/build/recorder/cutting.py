@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..dataflow import bound_up_with, needed_for, read_by, renumbered, used_by, written_by
-from ..operands import constant_named
-from ..recipe import Launch, Recipe, Step, Tuned, View
+import torch
+
+from ..dataflow import bound_up_with, needed_for, read_by, renumbered, used_by, whole_view, written_by
+from ..operands import constant_named, encode
+from ..recipe import Allocate, Launch, Recipe, Step, TorchOp, Tuned, View
 from .history import History
+from .posing import GPU
 from .refusal import Unrecordable
 from .tape import MAX_STEPS
 
@@ -56,12 +59,25 @@ def _recipe(
     indices, involved = needed_for(kept, before)
     if refusal := next((history.lost[storage] for storage in involved if storage in history.lost), None):
         raise refusal
-    setup = Recipe((), tuple(before[index] for index in indices), ()).choose().steps
+    setup = _with_zeros(Recipe((), tuple(before[index] for index in indices), ()).choose().steps, steps)
     views = tuple(_whole(history, storage) for storage in kept)
     recipe = Recipe(tuple(inputs), tuple(steps), tuple(outputs), setup=setup, kept=views, in_place=in_place)
     # The call's own numbers do not depend on its set-up.
     own = sorted({storage for step in steps for storage in used_by(step)})
     return renumbered(recipe, Recipe, [*(view.storage for view in inputs), *own])
+
+
+def _with_zeros(setup: Sequence[Step], call: Sequence[Step]) -> tuple[Step, ...]:
+    """Benchmarks often leave an input as `torch.empty` made it. Poison in it would be blamed on the kernel."""
+    filled = {storage for step in (*setup, *call) if not isinstance(step, Allocate) for storage in written_by(step)}
+
+    def zeroed(step: Step) -> Step:
+        if not isinstance(step, Allocate) or step.contents or step.storage in filled:
+            return step
+        options = {"dtype": encode(torch.uint8, NotImplemented), "device": encode(GPU, NotImplemented)}
+        return TorchOp("zeros.default", [[step.size]], options, (whole_view(step.storage, step.size),))
+
+    return tuple(map(zeroed, setup))
 
 
 def _whole(history: History, storage: int) -> View:

@@ -11,9 +11,10 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from ...core.files import digest
 from ...suites.draws import drawn
-from ...suites.tensors import POISON, PoisonEmpty, storage_bytes
+from ...suites.tensors import POISON, PoisonEmpty, storage_bytes, tensors_in
 from ..artifact import Artifact
 from ..dataflow import read_by, whole_view
+from ..host_operators import apply_on_host
 from ..recipe import Launch, Recipe, Step, View
 from . import inductor, triton_files
 from .absent_gpu import Properties
@@ -61,7 +62,8 @@ class LiveTape(Tape):
             self.engine(Recipe(views, (launch,), ()), list(storages.values()))
 
     def operate(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        result = func(*args, **kwargs)
+        on_host = all(each.is_cpu for each in tensors_in([args, kwargs])) and func.namespace == "aten"
+        result = apply_on_host(func, *args, **kwargs) if on_host else func(*args, **kwargs)
         if func.overloadpacket.__name__ in PoisonEmpty.ALLOCATORS and not result.is_meta:
             storage_bytes(result).fill_(POISON)
         return result

@@ -50,6 +50,21 @@ def test_raises(x):
     raise KeyError("no such thing")  # raises
 
 
+def test_moves_make_copies():
+    host = torch.ones(8)
+    first, second = host.cuda().requires_grad_(), host.to("cuda").requires_grad_()
+    ops.Double.apply(first).sum().backward()
+    (before := first.grad.cpu()).zero_()
+    assert second.grad is None and first.to("cuda") is first
+    assert torch.equal(first.grad.cpu(), before + 2)
+
+
+def test_the_reference_sums_as_a_gpu_does():
+    x, bias = torch.randn(4096, 8, device="cuda").half(), torch.zeros(8, device="cuda").half().requires_grad_()
+    torch.nn.functional.layer_norm(x, [8], None, bias).backward(torch.ones_like(x))
+    assert torch.equal(ops.scale(torch.full_like(bias, 2048)), bias.grad)
+
+
 def test_skipped():
     pytest.skip("Not today.")
 
