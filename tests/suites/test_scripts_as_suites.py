@@ -55,6 +55,11 @@ def test_a_call_and_its_baseline_are_timed(gpu, installed):
     assert [(each.name, each.reason, each.timing is not None) for each in result.baselines] == [("torch", None, True)]
 
 
+def test_a_script_that_needs_its_earlier_calls_gets_them(gpu, installed):
+    (result,) = results(gpu, installed, "bench_loops.py", "ours/rows=3").values()
+    assert result.coverage.endswith("held against a real call"), result.reason
+
+
 def test_an_input_that_is_left_empty_is_no_fault_of_the_kernel(cpu, installed, tmp_path):
     shutil.copy(THEIRS / "ops.py", tmp_path)
     (tmp_path / "bench.py").write_text(

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from .script_run import PlotPoint, ScriptRun, TimedCall
 
 # A timing asks for copies of a call's tensors, which only another run of the script can make.
 COPYING_SECONDS = 3.0
-# The calls that a script times before the wanted one are made within this, if at all. A build sets it.
+# A build makes the calls before the wanted one within this. On real tensors, they are skipped if the script allows.
 rehearsal: list[Callable[[], AbstractContextManager[Any]]] = []
 
 
@@ -25,15 +25,22 @@ class _Stop(BaseException):
 class _RunFor(ScriptRun):
     """Up to one call."""
 
-    def __init__(self, path: Path, arguments: Sequence[str], name: str) -> None:
+    def __init__(self, path: Path, arguments: Sequence[str], name: str, makes_calls: bool = False) -> None:
         super().__init__(path, arguments)
-        self.name = name
+        self.name, self._has_skipped = name, False
+        self._around = rehearsal[-1] if rehearsal else nullcontext if makes_calls else None
         self.found: TimedCall | None = None
 
     def find(self) -> TimedCall:
         seed_everything()
-        with suppress(_Stop):
-            self.run()
+        try:
+            with suppress(_Stop):
+                self.run()
+        except Exception:
+            if not self._has_skipped:
+                raise
+            # The script needs what its earlier calls leave behind.
+            return _RunFor(self.path, self.arguments, self.name, makes_calls=True).find()
         if self.found is None:
             raise Unsupported("The script times no such call under this Triton or for this target.")
         return self.found
@@ -47,8 +54,9 @@ class _RunFor(ScriptRun):
         if str(call.name) == self.name:
             self.found = call
             raise _Stop
-        for around in rehearsal[-1:]:
-            with around(), suppress(Exception):  # Its own case reports that.
+        self._has_skipped = self._around is None
+        if self._around:
+            with self._around(), suppress(Exception):  # Its own case reports that.
                 call()
 
 
