@@ -1,7 +1,11 @@
 """What comes before a case is timed: the live run of each build, with its file's own assertions and one real call."""
 
+import dataclasses
+
+from msgspec.structs import replace
+
 from ..build.builds import Build
-from ..check.outcome import NO_TRITON, Check, LiveOutcome, not_held
+from ..check.outcome import HELD, NO_TRITON, Check, LiveOutcome, departing, not_held
 from ..core import cache
 from ..core.files import digest_of
 from ..core.workers import WorkerError
@@ -36,3 +40,15 @@ def live_outcome(gpu: GpuClient, build: Build) -> LiveOutcome:
     elif not (case.asserts or outcome.departure):
         cache.remember("checks", key, outcome.check)
     return outcome
+
+
+def as_native(build: Build, departure: str) -> Build:
+    """Without its recording, and saying why."""
+    if build.artifact.problem is None:
+        return build
+    reason = f"{departing(departure)} So it is {'not timed' if build.case.is_test else 'timed natively'}."
+    return dataclasses.replace(build, artifact=build.artifact.without_recording(reason))
+
+
+def without_real_call(check: Check) -> Check:
+    return replace(check, coverage=(check.coverage or "").removesuffix(HELD).removesuffix("; ") or None)

@@ -1,13 +1,12 @@
 """One case on the GPU: its builds, their baselines and the last run's binaries, in the same rounds."""
 
-import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ..build.artifact import CaseInfo
 from ..build.builds import Build
-from ..check.outcome import HELD, Check, departing, joined
+from ..check.outcome import Check, joined
 from ..core.schema import BASE_CONFIG, UNSOUND_MARKS, Baseline, Mark, PairedChange, Result
 from ..measure.client import GpuClient
 from ..measure.goal import Goal
@@ -19,7 +18,7 @@ from ..measure.workload import FoundGpu
 from ..targets import peak_tflops
 from ..tritons.order import triton_order
 from .last_picks import LastPicks
-from .live import live_outcome
+from .live import as_native, live_outcome, without_real_call
 from .results import SampledResult, result_of, samples_of
 from .timing_plan import LastRun, TimingPlan
 
@@ -30,38 +29,26 @@ def time_case(
     gpu: GpuClient, builds: Sequence[Build], goal: Goal, last_runs: Sequence[LastRun | None]
 ) -> list[SampledResult]:
     """A result for each build. `last_runs` is aligned with the builds."""
-    lives = [live_outcome(gpu, build) for build in builds]
+    checks, departures = zip(*(live_outcome(gpu, build) for build in builds), strict=True)
     gpu.clear()
-    checks = [each.check for each in lives]
-    departures = [each.departure and departing(each.departure) for each in lives]
-    if not any(departures):
-        sampled, departures = _time_builds(gpu, builds, checks, goal, last_runs)
-        if not any(departures):
+    if not (departure := next(filter(None, departures), None)):
+        sampled, departure = _time_builds(gpu, builds, checks, goal, last_runs)
+        if not departure:
             return sampled
     # What is compared must be timed alike, and the other sides' recordings are no more to be trusted.
-    said = next(filter(None, departures))
-    how = "So it is not timed." if builds[0].case.is_test else "So it is timed natively."
-    natives = [
-        dataclasses.replace(build, artifact=build.artifact.without_recording(f"{said} {how}"))
-        if build.artifact.problem
-        else build
-        for build in builds
-    ]
-    checks = [
-        replace(check, coverage=(check.coverage or "").removesuffix(HELD).rstrip("; ") or None) for check in checks
-    ]
-    return _time_builds(gpu, natives, checks, goal, [None] * len(builds))[0]
+    natives = [as_native(build, departure) for build in builds]
+    return _time_builds(gpu, natives, list(map(without_real_call, checks)), goal, [None] * len(builds))[0]
 
 
 def _time_builds(
     gpu: GpuClient, builds: Sequence[Build], checks: Sequence[Check], goal: Goal, last_runs: Sequence[LastRun | None]
-) -> tuple[list[SampledResult], list[str | None]]:
-    """Also says of each recording that does not hold on this GPU why not. `checks` are those of the live runs."""
+) -> tuple[list[SampledResult], str | None]:
+    """Also says how a replay departed from its recording, if one did. `checks` are those of the live runs."""
     assert gpu.card is not None
     last_picks = LastPicks(gpu.card.target.card, goal.figure)
     plan = TimingPlan(builds, [check.status == "ok" for check in checks], goal, last_runs, last_picks)
     if not plan.kernels:
-        return [SampledResult(_not_run(build, check)) for build, check in zip(builds, checks, strict=True)], []
+        return [SampledResult(_not_run(build, check)) for build, check in zip(builds, checks, strict=True)], None
 
     def measure(session: Session, alive: list[int], spent: float) -> None:
         contest = plan.contest(alive, spent)
@@ -75,7 +62,7 @@ def _time_builds(
         if result.tuned and result.timing and UNSOUND_MARKS.isdisjoint(result.marks):
             last_picks.remember(build, result.tuned)
     strayed = (each.first_run.strayed for each in joint.entrants[: plan.kernels])
-    return sampled, [why and departing(why) for why in strayed]
+    return sampled, next(filter(None, strayed), None)
 
 
 def _sampled_results(
