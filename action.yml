@@ -2,7 +2,7 @@ name: flopwatch gate
 description: Fails a pull request that makes a Triton or Gluon kernel slower or wrong. Check out with fetch-depth 0.
 inputs:
   suite:
-    description: A Python file or package with CASES. By default, what flopwatch.toml names.
+    description: A Python file or package with CASES, a benchmark script, or pytest files. By default, what flopwatch.toml names.
     default: ""
   base:
     description: The branch that the change is meant for.

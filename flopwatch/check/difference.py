@@ -22,7 +22,7 @@ MOST_STEADY = 0.25
 HOPELESS_ELEMENTS, HOPELESS_FACTOR = 64, 4
 
 
-class Difference:
+class OutputDifference:
     """Only the elements that differ are looked at, so a constant such as a mask's -1e9 loosens nothing.
 
     `tolerance` is the relative difference that the types explain. `counted` chooses the elements that count.

@@ -15,7 +15,7 @@ from ..core.floats import MANTISSAS, coarsest, float_type, float_types
 from ..core.text import counted
 from ..suites.tensors import storage_bytes, tensors_in
 from .allowance import noises_for
-from .difference import Difference
+from .difference import OutputDifference
 from .expectation import output_names, rounding_for
 from .reference import changed_among, same_bits
 from .rounding import Rounding, has_atomics
@@ -99,7 +99,9 @@ def difference_between(
     _require_something(old, new, masks)
     rounding = rounding_for(old.recipe, old.given).with_that_of(rounding_for(new.recipe, new.given))
     differences = {
-        index: Difference(old.tensors[index], new.tensors[index], mask, _tolerance(case, rounding, old, new, index))
+        index: OutputDifference(
+            old.tensors[index], new.tensors[index], mask, _tolerance(case, rounding, old, new, index)
+        )
         for index, mask in masks.items()
     }
     # Where workgroups draw their places from a counter, any order is as good as another.

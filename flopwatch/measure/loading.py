@@ -13,7 +13,7 @@ from ..case import Case
 from ..check.expectation import Expectation
 from ..core.files import digest_of
 from ..suites.draws import drawing_alike
-from ..suites.finding import Kind, kind_of_suite
+from ..suites.finding import SuiteKind, kind_of_suite
 from ..suites.isolation import activate
 from ..suites.loading import load_case
 from ..suites.tensors import call, seeded_inputs
@@ -41,7 +41,7 @@ def function(workload: Workload, picks: tuple[int, ...]) -> Function:
         return lambda inputs: replay(complete(inputs))
     case = case_of(workload)
     launch = case.launch if workload.baseline is None else case.baselines[workload.baseline]
-    if gpu.stand_in and kind_of_suite(workload.suite) is Kind.SCRIPT:
+    if gpu.stand_in and kind_of_suite(workload.suite) is SuiteKind.SCRIPT:
         launch = on_stand_in(launch)
     return lambda inputs: call(launch, inputs)
 

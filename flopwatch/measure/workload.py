@@ -8,7 +8,7 @@ from ..build.artifact import Artifact, CaseInfo
 from ..check.outcome import Check
 from ..core.schema import Figure
 from ..core.settings import DEFAULT_FLOOR
-from ..suites.finding import Kind, kind_of_suite
+from ..suites.finding import SuiteKind, kind_of_suite
 from ..targets import Target
 from .gpu.telemetry import Conditions
 from .layout import CallCost
@@ -65,7 +65,7 @@ class Workload:
     def has_more_tensors(self) -> bool:
         """Beside the case's inputs: those that a recipe keeps, or a script's own."""
         problem = self.artifact and self.artifact.problem
-        return bool(problem.recipe.kept) if problem else kind_of_suite(self.suite) is Kind.SCRIPT
+        return bool(problem.recipe.kept) if problem else kind_of_suite(self.suite) is SuiteKind.SCRIPT
 
     def label(self, picks: Picks) -> str | None:
         return self.artifact.problem.recipe.label(picks) if self.artifact and self.artifact.problem else None

@@ -13,7 +13,7 @@ from ..core.settings import Settings, load_settings, overridden
 from ..core.workers.reports import report_tracebacks
 from ..measure.goal import Goal
 from ..store.folder import Store
-from ..suites.finding import Kind, kind_of_suite, locate, split_suite
+from ..suites.finding import SuiteKind, kind_of_suite, locate, split_suite
 from ..suites.selection import Selection, Shard
 from ..targets import target_named
 from ..tritons import Provider, Triton, default_spec
@@ -43,7 +43,7 @@ class Project:
     ) -> Selection:
         path, arguments = split_suite(self.settings.suite) if self.settings.suite else (None, ())
         suite = locate(path)
-        if arguments and kind_of_suite(suite) is Kind.CASES:
+        if arguments and kind_of_suite(suite) is SuiteKind.CASES:
             raise UserError(f"{path} is no script and holds no tests, so it takes no arguments. Choose cases with -k.")
         return Selection(
             suite,

@@ -19,7 +19,7 @@ DEFINES_TESTS = re.compile(r"^\s*(async )?def test|^class Test", re.MULTILINE)
 TIMES = re.compile(r"do_bench|perf_report|get_benchmarker|benchmark\.Timer|benchmark import Timer")
 
 
-class Kind(Enum):
+class SuiteKind(Enum):
     CASES = auto()
     SCRIPT = auto()
     TESTS = auto()
@@ -66,22 +66,28 @@ def joined_suite(path: str, arguments: tuple[str, ...]) -> str:
 
 
 @functools.cache
-def kind_of_suite(suite: Path) -> Kind:
+def kind_of_suite(suite: Path) -> SuiteKind:
     """Told from its text, since a script must not be imported. What has flopwatch's CASES is always of that kind."""
     if is_tutorial(suite):
-        return Kind.CASES
+        return SuiteKind.CASES
     file = suite / "__init__.py" if suite.is_dir() else suite
     text = file.read_text(errors="replace") if file.is_file() else ""
     if suite.is_dir():
-        return Kind.TESTS if not re.search(r"CASES|import \*", text) and _holds_tests(suite) else Kind.CASES
+        return SuiteKind.TESTS if not re.search(r"CASES|import \*", text) and _holds_tests(suite) else SuiteKind.CASES
     has_tests, has_cases = DEFINES_TESTS.search(text), BINDS_CASES.search(text)
     # Tests and scripts often have a CASES of their own.
     is_ours = re.search(r"flopwatch|\bimport\b.*\bCASES\b", text) or not (has_tests or TIMES.search(text))
     if has_cases and is_ours:
-        return Kind.CASES
+        return SuiteKind.CASES
     if has_tests and any(map(suite.match, TEST_FILES)):
-        return Kind.TESTS
-    return Kind.SCRIPT if TIMES.search(text) or "__main__" in text else Kind.TESTS if has_tests else Kind.CASES
+        return SuiteKind.TESTS
+    return (
+        SuiteKind.SCRIPT
+        if TIMES.search(text) or "__main__" in text
+        else SuiteKind.TESTS
+        if has_tests
+        else SuiteKind.CASES
+    )
 
 
 def import_root(suite: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from .base_tree import BaseTree
-from .finding import Kind, import_root, kind_of_suite
+from .finding import SuiteKind, import_root, kind_of_suite
 from .libraries import is_library, is_users_module
 from .redirection import redirected
 
@@ -21,9 +21,9 @@ class _Imported:
         self.base = BaseTree.holding(suite)
         self.folders = list(dict.fromkeys([import_root(suite), *([suite.parent] if suite.is_file() else [])]))
         self.path = [*map(str, self.folders), *sys.path]
-        if (kind := kind_of_suite(suite)) is not Kind.CASES:
+        if (kind := kind_of_suite(suite)) is not SuiteKind.CASES:
             # As Python does for a script; and such files are usually run from their project's root.
-            self.path = [*[str(suite.parent)] * (kind is Kind.SCRIPT), *self.path, str(Path.cwd())]
+            self.path = [*[str(suite.parent)] * (kind is SuiteKind.SCRIPT), *self.path, str(Path.cwd())]
         self.modules: Modules = {}
 
     @contextmanager

@@ -16,7 +16,7 @@ from ..core.errors import SuiteError, UserError, at, explain
 from .any_triton import fake_triton
 from .captured.cases import captured_case
 from .draws import alike, seed_everything
-from .finding import Kind, import_root, is_package, is_tutorial, kind_of_suite
+from .finding import SuiteKind, import_root, is_package, is_tutorial, kind_of_suite
 from .isolation import activate
 
 MAX_CASES = 10_000
@@ -26,7 +26,7 @@ _loaded: dict[Path, dict[str, Case]] = {}
 
 def load_case(suite: Path, name: str, arguments: Sequence[str] = (), anyhow: bool = False) -> Case | None:
     """Of a suite of any kind. With `anyhow`, as `load_cases_anyhow` has it."""
-    if kind_of_suite(suite) is Kind.CASES:
+    if kind_of_suite(suite) is SuiteKind.CASES:
         return (load_cases_anyhow if anyhow else load_cases)(suite).get(name)
     activate(suite)
     return captured_case(suite, arguments, name)

@@ -10,7 +10,7 @@ from flopwatch.core.errors import UserError
 from flopwatch.core.settings import Settings
 from flopwatch.measure.goal import ForRecord, ForVerdict
 from flopwatch.pipeline.project import Project
-from flopwatch.suites.finding import Kind, joined_suite, kind_of_suite, split_suite
+from flopwatch.suites.finding import SuiteKind, joined_suite, kind_of_suite, split_suite
 from flopwatch.tritons import Provider
 from tests.tritons.fakes import git
 
@@ -116,11 +116,11 @@ def test_a_path_with_spaces_is_told_from_its_arguments(tmp_path, arguments):
 @pytest.mark.parametrize(
     ("name", "text", "kind"),
     [
-        ("test_it.py", "from flopwatch import Case\nCASES = []\ndef test_a(): ...", Kind.CASES),
-        ("suite.py", "from flopwatch import Case\nCASES = []\nif __name__ == '__main__': do_bench(f)", Kind.CASES),
-        ("suite.py", "from other import CASES", Kind.CASES),
-        ("test_it.py", "CASES = [(1, 2)]\ndef test_a(): ...", Kind.TESTS),
-        ("bench.py", "CASES = [(1, 2)]\ndef test_a(): ...\ndo_bench(f)", Kind.SCRIPT),
+        ("test_it.py", "from flopwatch import Case\nCASES = []\ndef test_a(): ...", SuiteKind.CASES),
+        ("suite.py", "from flopwatch import Case\nCASES = []\nif __name__ == '__main__': do_bench(f)", SuiteKind.CASES),
+        ("suite.py", "from other import CASES", SuiteKind.CASES),
+        ("test_it.py", "CASES = [(1, 2)]\ndef test_a(): ...", SuiteKind.TESTS),
+        ("bench.py", "CASES = [(1, 2)]\ndef test_a(): ...\ndo_bench(f)", SuiteKind.SCRIPT),
     ],
 )
 def test_a_file_with_our_cases_is_neither_a_script_nor_tests(tmp_path, name, text, kind):

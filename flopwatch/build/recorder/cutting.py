@@ -7,13 +7,13 @@ import torch
 from ..dataflow import bound_up_with, needed_for, read_by, renumbered, used_by, whole_view, written_by
 from ..operands import constant_named, encode
 from ..recipe import Allocate, Launch, Recipe, Step, TorchOp, Tuned, View
-from .history import History
+from .history import GpuHistory
 from .posing import GPU
 from .refusal import Unrecordable
 from .tape import MAX_STEPS
 
 
-def cut_call(history: History, start: int, inputs: Sequence[View], returned: Sequence[View]) -> Recipe:
+def cut_call(history: GpuHistory, start: int, inputs: Sequence[View], returned: Sequence[View]) -> Recipe:
     """Of the steps from `start` on. If nothing was returned, the outputs are what was written and is still there."""
     before, steps = history.past[:start], history.past[start:]
     # Tables of pointers are made anew in each call, since its tensors lie elsewhere.
@@ -27,7 +27,7 @@ def cut_call(history: History, start: int, inputs: Sequence[View], returned: Seq
     return _recipe(history, before, steps, inputs, returned or list(left.values()), in_place=not returned)
 
 
-def cut_test(history: History, start: int) -> Recipe:
+def cut_test(history: GpuHistory, start: int) -> Recipe:
     """Its launches with the operators between them. Its inputs are set-up, and its reference is left out."""
     past, wanted = history.past, set[int]()
     launches = {id(step) for step in past[start:] if isinstance(step, Launch | Tuned)}
@@ -45,7 +45,7 @@ def cut_test(history: History, start: int) -> Recipe:
 
 
 def _recipe(
-    history: History,
+    history: GpuHistory,
     before: Sequence[Step],
     steps: Sequence[Step],
     inputs: Sequence[View],
@@ -80,6 +80,6 @@ def _with_zeros(setup: Sequence[Step], call: Sequence[Step]) -> tuple[Step, ...]
     return tuple(map(zeroed, setup))
 
 
-def _whole(history: History, storage: int) -> View:
+def _whole(history: GpuHistory, storage: int) -> View:
     view, size, _ = history.storages[storage]
     return View(storage, view.dtype, (size // constant_named(view.dtype).itemsize,), (1,))

@@ -24,7 +24,7 @@ LARGE_BYTES = 1 << 20
 aten = torch.ops.aten
 
 
-class History(Tape):
+class GpuHistory(Tape):
     def __init__(self, addresses: Addresses, values: Values) -> None:
         super().__init__()
         self.addresses, self.values, self.most_steps = addresses, values, math.inf

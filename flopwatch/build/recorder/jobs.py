@@ -14,7 +14,7 @@ from ...case import Unsupported
 from ...core.errors import SuiteError, UserError, explain, located, refuse_if_disk_is_full
 from ...core.patching import after_import
 from ...suites.captured.cases import failed_assertion
-from ...suites.finding import Kind, kind_of_suite
+from ...suites.finding import SuiteKind, kind_of_suite
 from ...suites.loading import load_case, load_cases_anyhow
 from ...suites.selection import Selection
 from ...targets import Target
@@ -24,7 +24,7 @@ from ..recipe import Recipe
 from .absent_gpu import imitate
 from .assertions import Assertions
 from .captured import ScriptRecording, TestRecording
-from .history import History
+from .history import GpuHistory
 from .listing import captured_cases
 from .posing import AsGpu
 from .recording import Recording
@@ -33,7 +33,7 @@ from .values import Values
 from .watch import Watch
 
 EMULATOR_SOURCES = "check/emulator/*.py"
-RECORDINGS = {Kind.CASES: Recording, Kind.SCRIPT: ScriptRecording, Kind.TESTS: TestRecording}
+RECORDINGS = {SuiteKind.CASES: Recording, SuiteKind.SCRIPT: ScriptRecording, SuiteKind.TESTS: TestRecording}
 
 
 def warm_up() -> None:
@@ -61,12 +61,12 @@ def imitate_for_import(target: Target) -> AsGpu:
 def list_cases(selection: Selection, target: Target) -> list[CaseInfo]:
     suite = selection.suite
     try:
-        if kind_of_suite(suite) is not Kind.CASES:
+        if kind_of_suite(suite) is not SuiteKind.CASES:
             assertions = Assertions(assume_all=True)
             driver = _driver(target, Values(assertions=assertions))
             with driver.tensors, driver.tape:
                 return captured_cases(selection, driver, assertions)
-        with (tensors := imitate_for_import(target)), History(tensors.addresses, Values()):
+        with (tensors := imitate_for_import(target)), GpuHistory(tensors.addresses, Values()):
             return [CaseInfo.of(case) for case in load_cases_anyhow(suite).values()]
     except SuiteError as error:
         raise UserError(str(error)) from None
@@ -111,7 +111,7 @@ def build(
         return Artifact("failed", str(error) if isinstance(error, SuiteError) else explain(error)), None
     except Exception as error:
         artifact = Artifact.failed(explain(error), driver.crashes.behind(error))
-        if isinstance(error, AssertionError) and kind is not Kind.CASES and not artifact.crash:
+        if isinstance(error, AssertionError) and kind is not SuiteKind.CASES and not artifact.crash:
             artifact = Artifact("wrong", failed_assertion(error))
     return artifact, watch.dependencies(driver.properties.answers)
 
@@ -121,5 +121,5 @@ def _driver(target: Target, values: Values) -> Any:
 
     driver = RecordingDriver(imitate(target), AsGpu())
     driver.install()
-    driver.tape = History(driver.tensors.addresses, values)
+    driver.tape = GpuHistory(driver.tensors.addresses, values)
     return driver

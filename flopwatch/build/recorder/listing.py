@@ -13,7 +13,7 @@ from ...suites.captured.cases import require_pytest
 from ...suites.captured.names import CallName
 from ...suites.captured.script_run import MILLISECONDS, PlotPoint, ScriptRun, TimedCall
 from ...suites.draws import DrawsAlike, seed_everything
-from ...suites.finding import Kind, kind_of_suite
+from ...suites.finding import SuiteKind, kind_of_suite
 from ...suites.isolation import activate
 from ...suites.loading import MAX_CASES
 from ...suites.selection import Selection
@@ -35,7 +35,7 @@ def captured_cases(selection: Selection, driver: Any, assertions: Assertions) ->
     activate(suite)
     seed_everything()
     with driver.rehearsing(), DrawsAlike():
-        if kind_of_suite(suite) is Kind.TESTS:
+        if kind_of_suite(suite) is SuiteKind.TESTS:
             cases = _tests(selection, driver)
         else:
             cases = _ScriptListing(selection, driver, assertions).cases()

@@ -17,7 +17,7 @@ from . import triton_files
 from .absent_gpu import Stream
 from .check_hash import CheckHash
 from .cutting import cut_call
-from .history import History
+from .history import GpuHistory
 from .posing import GPU
 from .refusal import Unrecordable
 from .watch import Watch
@@ -28,7 +28,7 @@ ONE_STREAM = "It uses more than one stream, and is timed on one, so its kernels 
 class Recording:
     keeps_every_stage = False
 
-    def __init__(self, case: Case, driver: Any, history: History, watch: Watch) -> None:
+    def __init__(self, case: Case, driver: Any, history: GpuHistory, watch: Watch) -> None:
         self.case, self.driver, self.history, self.watch = case, driver, history, watch
 
     def artifact(self) -> Artifact:

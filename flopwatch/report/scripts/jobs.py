@@ -10,14 +10,14 @@ from typing import Any
 import torch
 
 from ...build.recorder.absent_gpu import imitate
-from ...build.recorder.history import History
+from ...build.recorder.history import GpuHistory
 from ...build.recorder.jobs import warm_up
 from ...build.recorder.posing import GPU, AsGpu
 from ...build.recorder.refusal import Unrecordable
 from ...build.recorder.tape import Tape
 from ...build.recorder.values import Values
 from ...case import Case
-from ...suites.finding import Kind, import_root, kind_of_suite
+from ...suites.finding import SuiteKind, import_root, kind_of_suite
 from ...suites.loading import load_cases
 from ...suites.tensors import SEED, seeded_inputs, tensors_in
 from . import templates
@@ -32,12 +32,12 @@ __all__ = ["draft", "warm_up"]
 
 
 def draft(request: Request) -> Draft:
-    if kind_of_suite(request.suite) is not Kind.CASES:
+    if kind_of_suite(request.suite) is not SuiteKind.CASES:
         return Draft(obstacle="its own file runs without flopwatch already")
     tracer = Tracer(imitate(request.target), AsGpu())
     tracer.install()
     try:
-        with tracer.tensors, History(tracer.tensors.addresses, Values()):
+        with tracer.tensors, GpuHistory(tracer.tensors.addresses, Values()):
             author = _Author(request, load_cases(request.suite)[request.case], tracer)
             return Draft(author.compiling() if request.crash else author.running())
     except (Unscriptable, Unrecordable) as error:

@@ -8,12 +8,12 @@ from pathlib import Path
 from ...case import Case
 from ...core.errors import UserError, located
 from ...core.places import is_users_file
-from ..finding import Kind, kind_of_suite
+from ..finding import SuiteKind, kind_of_suite
 from .script_cases import script_case
 
 
 def captured_case(suite: Path, arguments: Sequence[str], name: str) -> Case:
-    if kind_of_suite(suite) is Kind.SCRIPT:
+    if kind_of_suite(suite) is SuiteKind.SCRIPT:
         return script_case(suite, arguments, name)
     require_pytest()
     from .pytest_run import run_test
