@@ -79,9 +79,9 @@ class LiveRun:
 
     def _round(self, number: int) -> Check | None:
         """None if all is well."""
-        info, where = self.info, self.venue.name
+        info, where, driver = self.info, self.venue.name, self.driver
         try:
-            with self.driver.running(self.venue.engine, number, self._recorded) as tape, tape:
+            with driver.running(self.venue.engine, number, self._recorded), driver.tape:
                 case = self._case()
                 if info.is_test:
                     alike(case.launch)()
@@ -90,27 +90,25 @@ class LiveRun:
         except Unsupported as error:
             return Check("unsupported", located(error))
         except FoundWrong as error:
-            return self._failure(Check("wrong", located(error), where), tape)
+            return self._failure(Check("wrong", located(error), where))
         except Exception as error:
             refuse_if_disk_is_full(error)
-            crash = self.driver.crashes.behind(error)
+            crash = driver.crashes.behind(error)
             if isinstance(error, AssertionError) and not crash:
-                return self._failure(Check("wrong", failed_assertion(error), where), tape)
-            if self._recorded and not tape.launches:
+                return self._failure(Check("wrong", failed_assertion(error), where))
+            if self._recorded and not driver.tape.launches:
                 raise GaveUp(f"its Triton is not here, and under the installed one: {explain(error)}") from None
-            return self._failure(Check("failed", crash.reason if crash else explain(error)), tape)
+            return self._failure(Check("failed", crash.reason if crash else explain(error)))
         if info.is_test and self.recipe and not (number or self._recorded):
-            self._departure = departure(self.recipe, (), tape.launches)
+            self._departure = departure(self.recipe, (), driver.tape.launches)
         return None
 
-    def _failure(self, check: Check, tape: LiveTape) -> Check:
-        if not tape.labels:
+    def _failure(self, check: Check) -> Check:
+        """With the autotune configurations that were in use."""
+        if not (labels := self.driver.tape.labels):
             return check
-        label = "; ".join(dict.fromkeys(tape.labels))
-        picks = self.artifact.picks("; ".join(tape.labels)) or ()
-        return Check(
-            check.status, f"With the autotune configuration {label}: {check.reason}", check.checked, picks=picks
-        )
+        reason = f"With the autotune configuration {'; '.join(dict.fromkeys(labels))}: {check.reason}"
+        return Check(check.status, reason, check.checked, picks=self.artifact.picks("; ".join(labels)) or ())
 
     def _passed(self, rounds: int, offered: list[int], obstacle: str | None) -> Check:
         whose = f"the {'test' if self.info.is_test else 'script'}'s own assertions"

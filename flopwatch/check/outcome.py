@@ -10,6 +10,7 @@ from ..core.schema import Status
 NO_VALUES = "values were not compared"
 NO_REFERENCE = f"Its {NO_VALUES}, since the case has no reference."
 HELD = "held against a real call"
+NOT_HELD = f"Its recording could not be {HELD}"
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -34,6 +35,11 @@ class LiveOutcome(NamedTuple):
     # How the run's launches differ from the recorded ones, as the end of a sentence.
     departure: str | None = None
 
+    @property
+    def is_doubtful(self) -> bool:
+        """It found a fault or a departure, or its real call raised an error."""
+        return bool(self.check.status in ("wrong", "failed") or self.departure or NOT_HELD in (self.check.reason or ""))
+
 
 def joined(first: Check, second: Check) -> Check:
     """Two checks of one build. The first says whether it counts as checked."""
@@ -49,4 +55,4 @@ def departing(departure: str) -> str:
 
 
 def not_held(why: str) -> Check:
-    return Check("ok", f"Its recording could not be {HELD}: {why}")
+    return Check("ok", f"{NOT_HELD}: {why}")

@@ -12,21 +12,30 @@ from typing import Any
 
 def after_import(name: str, patch: Callable[[Any], object]) -> Callable[[], None]:
     """Calls `patch` with the module as soon as it has been imported. What it returns calls that off."""
+    # Others may wrap the finder, so being off `sys.meta_path` is not enough to silence it.
+    is_wanted, is_searching = True, False
 
     def cancel() -> None:
-        sys.meta_path = [each for each in sys.meta_path if each is not finder]
+        nonlocal is_wanted
+        is_wanted, sys.meta_path = False, [each for each in sys.meta_path if each is not finder]
 
     def load(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
         execute(module)
-        patch(module)
+        if is_wanted:
+            cancel()
+            patch(module)
 
     def find_spec(wanted: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if wanted != name:
+        nonlocal is_searching
+        if wanted != name or is_searching or not is_wanted:
             return None
-        cancel()
-        if spec := importlib.util.find_spec(name):
-            wrap(spec.loader, "exec_module", load)
-        return spec
+        is_searching = True
+        try:
+            if spec := importlib.util.find_spec(name):
+                wrap(spec.loader, "exec_module", load)
+            return spec
+        finally:
+            is_searching = False
 
     finder: Any = SimpleNamespace(find_spec=find_spec)
     if name in sys.modules:

@@ -29,15 +29,18 @@ def live_outcome(gpu: GpuClient, build: Build) -> LiveOutcome:
         return LiveOutcome(known)
     plugins = build.config.plugins if build.has_own_triton else ()
     workload = Workload(build.suite, case, environment=build.live_environment(), plugins=plugins, live=True)
-    try:
-        with exclusive(gpu.card.address):
-            outcome: LiveOutcome = gpu.call(workload, "run_live", workload, build, makes_real_call)
-    except WorkerError as error:
-        return LiveOutcome(Check("failed", str(error)) if case.asserts else not_held(str(error)))
-    if outcome.check.status != "ok" or outcome.check.reason:
-        # A fault on the GPU spoils its process.
-        gpu.worker_of(workload).close()
-    elif not (case.asserts or outcome.departure):
+    worker = gpu.worker_of(workload)
+    # What other cases left in the process may be to blame, and a fault on the GPU spoils it.
+    for _ in range(2 if worker.running else 1):
+        try:
+            with exclusive(gpu.card.address):
+                outcome: LiveOutcome = gpu.call(workload, "run_live", workload, build, makes_real_call)
+        except WorkerError as error:
+            return LiveOutcome(Check("failed", str(error)) if case.asserts else not_held(str(error)))
+        if not outcome.is_doubtful:
+            break
+        worker.close()
+    if not (case.asserts or outcome.is_doubtful):
         cache.remember("checks", key, outcome.check)
     return outcome
 

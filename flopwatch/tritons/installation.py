@@ -52,7 +52,7 @@ def installed_folder() -> Path | None:
 @functools.cache
 def installed_id() -> str | None:
     folder = installed_folder()
-    return identify(folder).info.id if folder else None
+    return identify(folder).info.id if folder and holds_triton(folder) else None
 
 
 def holds_triton(folder: Path) -> bool:

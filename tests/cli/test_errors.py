@@ -11,6 +11,7 @@ from rich.console import Console
 
 from flopwatch.build.builder import Builder
 from flopwatch.build.builds import Order
+from flopwatch.check.without_gpu import EMULATOR_FOR_BUILDS
 from flopwatch.cli import progress
 from flopwatch.core.errors import log
 from flopwatch.core.settings import Config
@@ -106,7 +107,7 @@ def build(cpu, installed):
         heard = []
         with listening("progress", heard.append):
             order = Order(SUITE, cases[name], TARGETS["gfx950"], installed, Config())
-            return Builder(cpu.executor.pool, timeout).build(order).artifact, heard
+            return Builder(cpu.executor.pool, timeout, EMULATOR_FOR_BUILDS).build(order).artifact, heard
 
     return built
 

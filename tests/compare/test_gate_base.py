@@ -201,7 +201,8 @@ def test_the_commands_that_the_gate_prints_let_it_pass_for_that_base_alone(flopw
     done = flopwatch("gate", "--base", "main", *options, cwd=root)
     assert done.status == 3
     assert "The flopwatch gate is inconclusive" in (root / "../gate.md").read_text()
-    assert flopwatch(*shlex.split(done.err.splitlines()[-1])[1:], cwd=root).status == 0
+    (command,) = (line for line in done.err.splitlines() if line.startswith("flopwatch triage"))
+    assert flopwatch(*shlex.split(command)[1:], cwd=root).status == 0
 
     def status():
         project = Project(suite="bench/suite.py", results="our results")

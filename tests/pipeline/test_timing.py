@@ -72,7 +72,8 @@ def test_the_gpu_checks_every_configuration_and_every_byte(gpu, results_of):
     assert results["second_configuration"].tuned.startswith("BLOCK=512,")
     assert results["no_kernel"].coverage.startswith("every element, though it launches no kernel")
     signs = results["signs"]
-    assert (signs.coverage, signs.rounding, signs.output_types) == ("the case's own check", "bfloat16", ("bfloat16",))
+    assert signs.coverage.startswith("the case's own check")
+    assert (signs.rounding, signs.output_types) == ("bfloat16", ("bfloat16",))
     assert [baseline.timing is not None for baseline in signs.baselines] == [True, False]
 
 

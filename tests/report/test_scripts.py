@@ -86,8 +86,8 @@ def test_a_crash_is_named_and_its_script_fails_only_under_the_bad_triton(flopwat
     assert (done.status, step["verdict"], step["tuned"]) == (1, "failed", "FORKED=True, num_warps=2, num_stages=3")
     assert step["stage"] in ("ttir", "ttgir")
     assert step["causes"][0].startswith(
-        "Triton cannot compile the kernel 'pick' with FORKED=True, num_warps=2, num_stages=3, in the pass "
-        "TritonAMDGPUCanonicalizePointers of the stage ttgir. CanonicalizePointers.cpp:1433: Assertion `"
+        "crashing.py:31: Triton cannot compile the kernel 'pick' with FORKED=True, num_warps=2, num_stages=3, in the "
+        "pass TritonAMDGPUCanonicalizePointers of the stage ttgir. CanonicalizePointers.cpp:1433: Assertion `"
     )
     script, report = tmp_path / "report_pass_on_gfx950.py", (tmp_path / "report.md").read_text()
     assert f"{script} reproduces it." in done.err

@@ -9,7 +9,7 @@ import torch
 import triton
 import triton.language as tl
 from erring_library import ops
-from launchers import plain, reference, vectors
+from launchers import plain, reference, resizing, vectors
 
 from flopwatch import Case, Unsupported
 
@@ -103,7 +103,7 @@ CASES = [
     case("reference", reference=bad_reference),
     case("asserts", check=asserts),
     case("denies", check=lambda outputs, expected, inputs: False),  # denies
-    case("baseline", baselines={"mine": bad_baseline, "compiles": plain}),
+    case("baseline", baselines={"mine": bad_baseline, "compiles": resizing}),
     case("stuck", launch=tuned(0, 3600)),
     case("endless", launch=endless),
 ]

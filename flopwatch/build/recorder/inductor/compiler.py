@@ -42,7 +42,7 @@ def _configure(config: Any) -> None:
 
 def _give_peaks(utils: Any, target: Target) -> None:
     """By these it tells whether a matrix product may be worth padding."""
-    card = next(card for card in target.cards if card.model in target.card)
+    card = next((card for card in target.cards if card.model in target.card), target.cards[0])
     utils.get_gpu_dram_gbps = lambda: card.gb_per_second
     utils.get_device_tflops = lambda dtype: card.tflops[16] / (FP16_OVER_FP32 if dtype == torch.float32 else 1)
 
