@@ -201,7 +201,7 @@ def test_the_commands_that_the_gate_prints_let_it_pass_for_that_base_alone(flopw
     done = flopwatch("gate", "--base", "main", *options, cwd=root)
     assert done.status == 3
     assert "The flopwatch gate is inconclusive" in (root / "../gate.md").read_text()
-    (command,) = (line for line in done.err.splitlines() if line.startswith("flopwatch triage"))
+    (command,) = (line for line in done.err.splitlines() if "flopwatch triage" in line)
     assert flopwatch(*shlex.split(command)[1:], cwd=root).status == 0
 
     def status():
