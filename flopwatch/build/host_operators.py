@@ -11,7 +11,8 @@ from ..suites.tensors import tensors_in
 PRODUCTS = ("mm", "bmm", "addmm", "baddbmm")
 # A GPU keeps their sums in FP32, whereas the host may keep them in the type of the tensors.
 SUMMING = re.compile(
-    r"(add|badd)?b?m[mv]|dot|convolution.*|native_(layer|group)_norm.*|nll_loss.*|embedding_dense_backward|cumsum"
+    r"(add|badd)?b?m[mv]|dot|convolution.*|native_(layer|group)_norm.*|_(log_)?softmax.*|nll_loss.*|cumsum"
+    r"|embedding_dense_backward"
 )
 NARROW = (torch.float16, torch.bfloat16)
 
@@ -34,7 +35,8 @@ def _summed_in_fp32(operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if not types or types[0] not in NARROW:
         return operator(*args, **kwargs)
     wide = tree_map_only(torch.Tensor, lambda each: each.float() if each.dtype in NARROW else each, args)
-    result = operator(*wide, **kwargs)
+    # A softmax's backward pass is also told the type of its result.
+    result = operator(*(torch.float32 if each is types[0] else each for each in wide), **kwargs)
     if isinstance(result, torch.Tensor):
         return result.to(types[0])
     return (None if result[0] is None else result[0].to(types[0]), *result[1:])
