@@ -32,6 +32,8 @@ EXPECTED = {
     "test_ops.py::test_raises": ("failed", "test_ops.py:50: KeyError"),
     "test_ops.py::test_moves_make_copies": ("ok", None),
     "test_ops.py::test_the_reference_sums_as_a_gpu_does": ("ok", None),
+    "test_ops.py::test_in_other_processes": ("unsupported", "It starts other processes"),
+    "test_ops.py::test_with_a_data_loader": ("ok", None),
     "test_ops.py::test_skipped": ("unsupported", "It is skipped. Not today."),
 }
 GEMM_TEST = planted.SUITE.partition("CASES")[0].replace("from flopwatch import Case\n", "") + (

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import pytest
 
@@ -17,6 +19,7 @@ OPTIONS = (
     *("--assert=plain", "--capture=no", "--tb=no", "--quiet", "--override-ini=addopts="),
     *("--continue-on-collection-errors", "-pno:cacheprovider", "-pno:faulthandler", "-pno:randomly"),
 )
+_start_process = BaseProcess.start
 
 
 class PytestRun:
@@ -36,7 +39,8 @@ class PytestRun:
         self._obstacle: BaseException | None = None
 
     def run(self, path: Path) -> None:
-        status = pytest.main([f"{path}{self._part}", *OPTIONS, *self._options], [self])
+        with patch.object(BaseProcess, "start", _start_only_helpers):
+            status = pytest.main([f"{path}{self._part}", *OPTIONS, *self._options], [self])
         if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR) and not self.errors:
             why = explain(self._obstacle) if self._obstacle else "Mend what `pytest --collect-only` says of it."
             raise SuiteError(f"pytest cannot start on {self.suite.name}{self._part}: {why}")
@@ -100,6 +104,13 @@ def run_test(suite: Path, arguments: Sequence[str], name: str) -> None:
         raise run.errors.get(name) or next(iter(run.errors.values()))
     if name not in run.names:
         raise Unsupported("There is no such test under this Triton or for this target.")
+
+
+def _start_only_helpers(process: BaseProcess) -> None:
+    """Daemons, such as a data loader's workers, prepare data. Other processes are there to use a GPU."""
+    if not process.daemon:
+        raise Unsupported("It starts other processes, whose kernels flopwatch cannot see.")
+    _start_process(process)
 
 
 def _ending(error: BaseException, report: Any) -> BaseException:

@@ -65,6 +65,15 @@ def test_the_reference_sums_as_a_gpu_does():
     assert torch.equal(ops.scale(torch.full_like(bias, 2048)), bias.grad)
 
 
+def test_in_other_processes():
+    torch.multiprocessing.spawn(print, nprocs=2)
+
+
+def test_with_a_data_loader():
+    (batch,) = torch.utils.data.DataLoader([1.0, 2.0], batch_size=2, num_workers=1)
+    assert ops.scale(batch.float().cuda()).tolist() == [2, 4]
+
+
 def test_skipped():
     pytest.skip("Not today.")
 
