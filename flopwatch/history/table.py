@@ -48,6 +48,8 @@ class History:
     stamp: str = field(kw_only=True)
     # Of records, with the hashes and replays that other data lacks.
     has_records: bool = False
+    # The series whose own figure is a rate or the like, where higher is better. Their `value` is its reciprocal.
+    rates: frozenset[str] = frozenset()
 
     @cached_property
     def spans(self) -> dict[str, slice]:
