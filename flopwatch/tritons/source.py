@@ -16,7 +16,9 @@ OUT = "{out}"
 _SHELL_PART = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\{out\}""", re.DOTALL)
 
 
-def build(mirror: Mirror, commit: str, command: str | None, out: Path, scratch: Path) -> None:
+def build(
+    mirror: Mirror, commit: str, command: str | None, out: Path, scratch: Path, minutes: float | None = None
+) -> None:
     log.info("Building Triton at %s.", commit[:12])
     checkout = scratch / "checkout"
     mirror.check_out(commit, checkout)
