@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -68,7 +69,16 @@ def _say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def _unwind(number: int, _frame: object) -> None:
+    """Ends as on Ctrl-C, so that temporary folders are removed. `timeout` sends its signal twice."""
+    signal.signal(number, lambda *_: None)
+    sys.exit(128 + number)
+
+
 def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
+            signal.signal(number, _unwind)
     log.addHandler(_Notes())
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -18,7 +18,7 @@ from .errors import UserError, log
 from .files import DIGEST_CHARS, digest_of
 
 FORMAT = 1
-SECTIONS = ("tritons", "mirrors", "tools")
+SECTIONS = ("tritons", "mirrors", "tools", "checkouts", "downloads", "ccache")
 _FOLDER = re.compile(rf"([0-9a-f]{{{DIGEST_CHARS}}})(\.[0-9a-f]+\.partial)?")
 
 # Open for as long as this process lives. The kernel drops their locks however it ends.
@@ -78,6 +78,18 @@ class CacheFolder:
         return self.files
 
     @contextmanager
+    def borrow(self, title: str) -> Iterator[Path]:
+        """An empty folder at the same path every time, for one process at a time. It is removed afterwards."""
+        self._hold()
+        with self.locked(title):
+            self._discard()
+            try:
+                self.path.mkdir()
+                yield self.path
+            finally:
+                self._discard()
+
+    @contextmanager
     def locked(self, title: str) -> Iterator[None]:
         lock = FileLock(self.path.with_suffix(".lock"))
         try:
@@ -120,6 +132,9 @@ class CacheFolder:
         if self.path.exists():
             log.warning("The cached copy of %s is damaged, so it is made again.", title)
         self._discard()
+        for other in self.within(self.path.parent.name):
+            if not other.path.exists():  # What a killed process left.
+                other.remove_unless_used()
         stage = self._new_partial()
         files, scratch = stage / "files", stage / "scratch"
         try:

@@ -15,6 +15,7 @@ from .errors import UserError
 from .files import DIGEST_CHARS
 
 DAY_SECONDS = 86_400
+UNFINISHED = "(unfinished)"
 _FILE = re.compile(rf"([0-9a-f]{{2}})/(\1[0-9a-f]{{{DIGEST_CHARS - 2}}}|\.[0-9a-f]{{16}}\.tmp)")
 # A staged file this old has no writer any more.
 _ABANDONED_SECONDS = 3600
@@ -44,15 +45,15 @@ def contents() -> list[Item]:
 
 
 def prune(older_than_days: float | None = None, max_bytes: int | None = None) -> Pruned:
-    """Removes what was last used longer ago, and then the least recently used until the rest fits."""
+    """Removes what a kill left, what was last used longer ago, and the least recently used until the rest fits."""
     if older_than_days is not None and not 0 <= older_than_days < math.inf:
         raise UserError(f"--older-than takes a number of days, 0 or more, not {older_than_days}.")
     cutoff = -math.inf if older_than_days is None else time.time() - older_than_days * DAY_SECONDS
-    items = contents()
+    items = sorted(contents(), key=lambda item: item.title != UNFINISHED)
     pruned = Pruned(bytes_left=sum(item.bytes for item in items))
     for item in items:
         is_over_size = max_bytes is not None and (max_bytes == 0 or pruned.bytes_left > max_bytes)
-        if item.last_used < cutoff or is_over_size:
+        if item.title == UNFINISHED or item.last_used < cutoff or is_over_size:
             if _remove(item):
                 pruned.removed.append(item)
                 pruned.bytes_left -= item.bytes
@@ -79,7 +80,7 @@ def _folders() -> Iterator[Item]:
         for cached in CacheFolder.within(section):
             with suppress(FileNotFoundError):  # Another process is pruning too.
                 if folders := cached.folders:
-                    title = label.title if (label := cached.label) else "(unfinished)"
+                    title = label.title if (label := cached.label) else UNFINISHED
                     last_used = max(folder.stat().st_mtime for folder in folders)
                     yield Item(section, cached.path, sum(map(_folder_bytes, folders)), last_used, title)
 
@@ -94,7 +95,12 @@ def _files() -> Iterator[Item]:
 
 
 def _folder_bytes(folder: Path) -> int:
-    return sum(Path(parent, name).lstat().st_size for parent, _, names in os.walk(folder) for name in names)
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # A build is at work there.
+                size += Path(parent, name).lstat().st_size
+    return size
 
 
 def _remove(item: Item) -> bool:

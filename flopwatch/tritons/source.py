@@ -1,17 +1,27 @@
 """Building a commit of Triton, in a checkout of our own."""
 
+import os
 import re
 import shlex
 import shutil
 import sys
+import tomllib
+import venv
+from collections.abc import Collection
 from pathlib import Path
 
-from ..core.errors import log
+from ..core.errors import UserError, log
+from ..core.text import counted
 from .installation import holds_triton, import_environment
+from .lean import lean_variables
+from .memory import available_bytes
 from .mirror import Mirror
-from .tools import Unbuildable, install, run_logged
+from .tools import TimeLimit, Unbuildable, installer, run_logged
+from .workshop import open_workshop
 
 OUT = "{out}"
+# Half of what GitHub gives a job on a hosted runner.
+DEFAULT_MINUTES = 180
 # A character after a backslash, a quoted stretch, or a bare placeholder.
 _SHELL_PART = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\{out\}""", re.DOTALL)
 
@@ -19,19 +29,29 @@ _SHELL_PART = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\{out\}""", re.DOTALL
 def build(
     mirror: Mirror, commit: str, command: str | None, out: Path, scratch: Path, minutes: float | None = None
 ) -> None:
-    log.info("Building Triton at %s.", commit[:12])
-    checkout = scratch / "checkout"
-    mirror.check_out(commit, checkout)
+    if minutes is not None and not minutes > 0:
+        raise UserError(f"build_minutes takes a number of minutes above 0, or inf for no limit, not {minutes:g}.")
     failure = f"Triton at {commit[:12]} did not build."
-    if command:
-        run_logged(["/bin/sh", "-c", fill_in(command, out)], scratch, failure, cwd=checkout)
-    else:
-        install(_project(checkout, failure), out, scratch, failure)
-    _copy_linked_files(out, out.parent.resolve())
+    given = {name for name, value in os.environ.items() if value} | set(re.findall(r"(\w+)=", command or ""))
+    with open_workshop(given) as workshop:
+        # Only now, since it may have waited for another build, which also took memory.
+        limit = TimeLimit(minutes or DEFAULT_MINUTES)
+        env = {name: value for name, value in workshop.variables.items() if name not in given}
+        env |= lean_variables(available_bytes(), given)
+        jobs = f", with {counted(int(env['MAX_JOBS']), 'job')}" if "MAX_JOBS" in env else ""
+        log.info("Building Triton at %s%s.", commit[:12], "" if command else jobs)
+        mirror.check_out(commit, workshop.checkout)
+        with workshop.downloading():
+            if command:
+                run_logged(["/bin/sh", "-c", fill_in(command, out)], scratch, failure, workshop.checkout, env, limit)
+            else:
+                _install(_project(workshop.checkout, failure), workshop.tools, out, scratch, failure, env, limit)
+        workshop.report_reuse()
+        _copy_linked_files(out, [each.resolve() for each in (out.parent, workshop.folder, workshop.downloads) if each])
     if not holds_triton(out):
         raise Unbuildable(f"{failure} The build has to leave triton/__init__.py in {OUT}, and left none.")
     failure = f"Triton at {commit[:12]} built, but cannot be imported."
-    run_logged([sys.executable, "-c", "import triton"], scratch, failure, env=import_environment(out))
+    run_logged([sys.executable, "-c", "import triton"], scratch, failure, env=import_environment(out), limit=limit)
 
 
 def fill_in(command: str, out: Path) -> str:
@@ -54,19 +74,46 @@ def _project(checkout: Path, failure: str) -> Path:
     raise Unbuildable(f"{failure} It has no setup.py or pyproject.toml. Say how to build it with --build-command.")
 
 
-def _copy_linked_files(folder: Path, stage: Path) -> None:
-    """Links into the checkout would dangle once it is gone. Links to elsewhere stay as they are."""
+def _install(
+    project: Path, tools: Path, out: Path, scratch: Path, failure: str, env: dict[str, str], limit: TimeLimit
+) -> None:
+    """Isolates the build as pip would, but at a fixed path: the compiler is given the path of nanobind's headers."""
+    if not shutil.which("ccache"):
+        log.info("With ccache installed, the next commit would build much faster.")
+    python = None
+    if {"PIP_NO_BUILD_ISOLATION", "UV_NO_BUILD_ISOLATION"}.isdisjoint(os.environ):
+        venv.create(tools, symlinks=True)
+        python = tools / "bin/python"
+        env = env | {"PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()])}
+        if requirements := _build_requirements(project, failure):
+            run_logged([*installer(python), "--", *requirements], scratch, failure, Path.cwd(), env, limit)
+    # uv would keep each commit's wheel. Without --verbose, a build that is stopped would have said nothing.
+    options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "--verbose"]
+    run_logged([*installer(python), *options, "--target", out, project], scratch, failure, Path.cwd(), env, limit)
+
+
+def _build_requirements(project: Path, failure: str) -> list[str]:
+    path = project / "pyproject.toml"
+    try:
+        settings = tomllib.loads(path.read_text()) if path.is_file() else {}
+    except ValueError as error:
+        raise Unbuildable(f"{failure} Its pyproject.toml cannot be read: {error}.") from None
+    return settings.get("build-system", {}).get("requires", ["setuptools", "wheel"])
+
+
+def _copy_linked_files(folder: Path, fleeting: Collection[Path]) -> None:
+    """Links into the fleeting folders would dangle once those are gone. Links to elsewhere stay as they are."""
     for path in list(folder.iterdir()):
         if path.is_symlink() and path.exists():
             target = path.resolve()
-            if not target.is_relative_to(stage):
+            if not any(map(target.is_relative_to, fleeting)):
                 path.unlink()
                 path.symlink_to(target)  # Directly, in case it went by way of the checkout.
             elif not path.parent.resolve().is_relative_to(target):
                 path.unlink()
                 _copy(target, path)
         if path.is_dir() and not path.is_symlink():
-            _copy_linked_files(path, stage)
+            _copy_linked_files(path, fleeting)
 
 
 def _copy(source: Path, copy: Path) -> None:

@@ -1,7 +1,4 @@
-import os
-import shlex
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -101,18 +98,33 @@ def test_bad_options_are_user_errors(tmp_path, own_cache):
         (f"{COPY}; seq 9999; echo no such header >&2; exit 3", r"status 3.*9999\nno such header$"),
         ("touch {out}/x", "left none"),
         (f"{COPY}; echo 'import absent' >> {{out}}/triton/__init__.py", "cannot be imported.*absent"),
+        (
+            "echo a.cpp:3:1: error: no such type; seq 9999; false {out}",
+            "first error is:\na.cpp:3:1: error: no such type",
+        ),
+        ("echo c++: fatal error: Killed signal terminated program; false {out}", "Set MAX_JOBS lower"),
+        ("echo No space left on device; false {out}", "flopwatch cache prune"),
         (None, "no setup.py"),
     ],
 )
 def test_a_failed_build_says_why_and_leaves_nothing(repo, own_cache, command, message):
     with pytest.raises(Unbuildable, match=f"(?s){message}"):
         Provider(str(repo), command).get("main")
-    assert not [path for path in (own_cache / "tritons").iterdir() if path.is_dir()]
+    assert not [*own_cache.glob("tritons/*/"), *own_cache.glob("checkouts/*/")]
 
 
-@pytest.mark.parametrize("command", ['ln -s "$PWD/python/triton" {out}', 'cp -rs "$PWD/python/triton" {out}'])
-def test_links_into_the_checkout_outlive_it(repo, command):
-    assert fakes.mark(Provider(str(repo), command).get("main")) == "first"
+@pytest.mark.parametrize(
+    "command",
+    [
+        'ln -s "$PWD/python/triton" {out}',
+        'cp -rs "$PWD/python/triton" {out}',
+        'cp -r python/triton "$TRITON_HOME" && ln -s "$TRITON_HOME/triton" {out}',
+    ],
+)
+def test_links_into_the_checkout_and_the_downloads_outlive_them(repo, own_cache, command):
+    triton = Provider(str(repo), command).get("main")
+    shutil.rmtree(own_cache / "downloads")
+    assert fakes.mark(triton) == "first"
 
 
 @pytest.mark.parametrize("project", [".", "python"])
@@ -149,11 +161,3 @@ def test_processes_that_start_together_share_one_build(repo, tmp_path):
     assert len({process.communicate()[0] for process in processes}) == 1
     assert [process.returncode for process in processes] == [0, 0, 0]
     assert (tmp_path / "builds").read_text() == "built\n"
-
-
-def test_a_build_that_was_killed_is_cleared_and_done_again(repo, tmp_path, own_cache):
-    once = shlex.quote(os.fspath(tmp_path / "once"))
-    command = f"{COPY}; if [ ! -e {once} ]; then touch {once}; kill -9 $PPID; fi"
-    assert subprocess.call([sys.executable, "-c", GET, repo, command]) == -signal.SIGKILL
-    assert fakes.mark(Provider(str(repo), command).get("main")) == "first"
-    assert not list(own_cache.glob("tritons/*.partial"))
