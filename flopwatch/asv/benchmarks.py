@@ -13,7 +13,7 @@ from ..pipeline import Pipeline
 from ..pipeline.project import Project
 from .format import BENCHMARK_VERSION, by_benchmark
 from .plan import Plan, current_plan
-from .view import refresh_view
+from .view import refresh_or_warn
 
 # flopwatch ends a step that hangs, so asv need not.
 TIMEOUT_SECONDS = 3600
@@ -50,7 +50,7 @@ def measure(plan: Plan, name: str) -> list[float]:
         goal = project.goal(ForRecord)
         run = pipeline.record(builds, project.store, goal, "asv") if plan.results else pipeline.evaluate(builds, goal)
     if plan.results:
-        refresh_view(project.store)
+        refresh_or_warn(project.store)
     result, samples = run.sampled[0].result, run.sampled[0].samples
     if result.status in ("wrong", "failed"):
         raise RuntimeError(f"{name} is {result.status}. {result.reason}")

@@ -13,7 +13,7 @@ from ..core.schema import TritonInfo
 from ..pipeline.project import Project
 from ..tritons import RELEASES
 from ..tritons.order import triton_order
-from ..tritons.provider import release_named
+from ..tritons.specs import release_named
 from .format import commit_hash
 from .plan import bundle_path
 from .view import refresh_view

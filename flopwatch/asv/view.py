@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from ..core.errors import UserError
+from ..core.errors import UserError, log
 from ..core.files import MIB
 from ..core.schema import Machine, Record, Result, Samples, TritonInfo
 from ..store import disk
@@ -69,6 +69,14 @@ def refresh_view(store: Store) -> list[Revision]:
     except OSError as error:
         raise UserError(f"Cannot update the asv view in {store.path}: {error}. The records are unharmed.") from error
     return list(index.revisions.values())
+
+
+def refresh_or_warn(store: Store) -> None:
+    """After a run, whose record is stored whatever becomes of the view."""
+    try:
+        refresh_view(store)
+    except UserError as error:
+        log.warning("%s", error)
 
 
 def _load(store: Store, path: Path) -> _Index:

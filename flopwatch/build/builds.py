@@ -8,7 +8,8 @@ from ..core.schema import TritonInfo
 from ..core.settings import Config
 from ..targets.target import Target
 from ..tritons.installation import Triton, installed_id
-from ..tritons.provider import INSTALLED, Provider
+from ..tritons.provider import Provider
+from ..tritons.specs import INSTALLED
 from .artifact import Artifact, CaseInfo
 
 

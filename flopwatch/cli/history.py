@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +10,12 @@ from ..core.errors import UserError, log
 from . import options as o
 
 if TYPE_CHECKING:
+    from ..history import History
+    from ..history.changes.decisions import Finding
     from ..pipeline.project import Project
+    from ..store.triage import Triage
+
+MAX_NAMED = 20
 
 
 class Verb(StrEnum):
@@ -25,8 +30,9 @@ def changes(
     source: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DIR or CSV]",
-            help="A results folder, an asv results folder, or a CSV file of series,commit,seconds.",
+            metavar="[DIR or FILE]",
+            help="A results folder, or another tool's history: asv's, a CSV file, and more. "
+            "See docs/other-histories.md.",
             show_default="--results",
         ),
     ] = None,
@@ -64,6 +70,10 @@ def triage(
         ),
     ] = None,
     note: Annotated[str, typer.Option("--note", "-m", metavar="TEXT", help="Why, or what others should know.")] = "",
+    kind: Annotated[
+        str | None,
+        typer.Option("--kind", metavar="KIND", help="Only findings of this kind, such as 'loss' or 'wrong'."),
+    ] = None,
     url: Annotated[str, typer.Option("--url", metavar="URL", help="The issue or pull request to link.")] = "",
     results: o.Results = None,
     as_json: o.AsJson = False,
@@ -78,12 +88,13 @@ def triage(
     project = Project(results=results)
     triaged = Triage(project.store.path)
     if action is not Verb.LIST:
-        place = at or _only_open_place(project, series)
+        place = at.strip() if at else _only_open_place(project, series, kind)
         if url or action is Verb.LINK:
             log.info("Wrote %s.", triaged.add("link", series, place, url))
-        if note or action is not Verb.LINK:
-            kind: Any = "note" if action is Verb.LINK else action.value
-            log.info("Wrote %s.", triaged.add(kind, series, place, note))
+        if action is Verb.ACCEPT or (action is Verb.REOPEN and kind):
+            log.info("Wrote %s.", _decide(project, triaged, action, series, place, kind, note))
+        elif note or action is not Verb.LINK:
+            log.info("Wrote %s.", triaged.add("reopen" if action is Verb.REOPEN else "note", series, place, note))
     if as_json:
         print_json(msgspec.to_builtins(triaged.decisions))
     elif action is Verb.LIST:
@@ -95,19 +106,49 @@ def triage(
             log.info("Nothing has been triaged in %s. `flopwatch changes` lists what could be.", project.store.path)
 
 
-def _only_open_place(project: "Project", series: str) -> str:
+def _decide(
+    project: "Project", triaged: "Triage", verb: Verb, series: str, at: str, kind: str | None, note: str
+) -> Path:
     from ..core.text import short
-    from ..history.changes import Change, Notice, analyse
-    from ..store.triage import Triage, names_match
-    from .show_changes import open_history
+    from ..history.changes.decisions import decide, kind_of, places_of
+    from ..store.triage import is_at
 
-    report = analyse(open_history(project.store.path), Triage(project.store.path), project.settings.valid_floor)
-    troubles: list[Change | Notice] = [
-        *report.open_losses,
-        *(notice for notice in report.notices if not notice.accepted),
-    ]
-    places = list(dict.fromkeys(each.at for each in troubles if names_match(series, [each.series, each.case])))
+    history, findings = _unsettled(project, series, kind)
+    meant = [finding for finding in findings if is_at(at, places_of(history, finding))]
+    if kind and not meant:
+        raise UserError(f"Nothing of the kind {kind!r} stands at {short(at)}. `flopwatch changes --all` lists all.")
+    for finding in meant[:MAX_NAMED]:
+        log.info("This covers %s: %s at %s.", finding.series, kind_of(finding), short(finding.at))
+    if meant[MAX_NAMED:]:
+        log.info("It covers %d more.", len(meant) - MAX_NAMED)
+    return decide(triaged, history, "accept" if verb is Verb.ACCEPT else "reopen", series, at, note, meant)
+
+
+def _only_open_place(project: "Project", series: str, kind: str | None) -> str:
+    from ..core.text import short
+    from ..history.changes import Change
+
+    _, findings = _unsettled(project, series, kind)
+    standing = (each for each in findings if (each.state == "open" if isinstance(each, Change) else each.is_open))
+    places = list(dict.fromkeys(each.at for each in standing))
     if len(places) != 1:
         found = f"has open changes at {', '.join(map(short, places))}" if places else "has no open change"
         raise UserError(f"{series or 'The history'} {found}. Name one with --at; `flopwatch changes` lists them.")
     return places[0]
+
+
+def _unsettled(project: "Project", series: str, kind: str | None) -> tuple["History", list["Finding"]]:
+    """The losses that are not made good, and the notices that can be accepted."""
+    from ..history import load_history
+    from ..history.changes import analyse
+    from ..history.changes.decisions import kind_of
+    from ..store.triage import Triage, names_match
+
+    history = load_history(project.store.path)
+    report = analyse(history, Triage(project.store.path), project.settings.valid_floor)
+    findings: list[Finding] = [
+        *(change for change in report.changes if change.state not in ("gain", "recovered")),
+        *(notice for notice in report.notices if notice.kind != "unconfirmed"),
+    ]
+    named = (each for each in findings if names_match(series, [each.series, each.case]))
+    return history, [each for each in named if kind is None or kind_of(each) == kind.lower()]

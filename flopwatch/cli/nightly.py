@@ -27,6 +27,13 @@ def nightly(
     backfill: Annotated[
         int, typer.Option(min=0, max=60, metavar="NIGHTS", help="Also run those of them that were missed.")
     ] = 0,
+    follow: Annotated[
+        str | None,
+        typer.Option(metavar="PACKAGE_OR_DIR", help="Follow these wheels.", show_default="Triton's main branch"),
+    ] = None,
+    suspects: Annotated[
+        bool, typer.Option("--suspects", help="Also alert on code that was not timed and looks slower.")
+    ] = False,
     remote: Annotated[str | None, typer.Option(metavar="NAME_OR_URL", help="Where the results branch is.")] = None,
     repository: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Where to keep GitHub issues.")] = None,
     site: Annotated[str | None, typer.Option(metavar="DIR", help="Where to write the static site.")] = None,
@@ -39,14 +46,14 @@ def nightly(
     configs: o.Configs = None,
     triton_repo: o.TritonRepo = None,
     build_command: o.BuildCommand = None,
+    index: o.PackageIndex = None,
     results: o.Results = None,
     jobs: o.Jobs = None,
     timeout: o.Timeout = None,
     dask: o.Dask = None,
     verbose: o.Verbose = False,
 ) -> None:
-    """Follow Triton's head for one night: run, publish, bisect what got worse, and report. See docs/nightly.md."""
-    from ..build.bundle import save_bundle
+    """Follow Triton for one night: run, publish, bisect what got worse, and report. See docs/nightly.md."""
     from ..core.settings import load_settings, overridden
     from ..nightly.night import Night
     from ..pipeline.project import Project
@@ -55,6 +62,8 @@ def nightly(
     settings = load_settings()
     own = overridden(
         settings.nightly,
+        follow=follow or None,
+        suspects=suspects or None,
         remote=remote,
         repository=repository,
         site=site,
@@ -68,6 +77,7 @@ def nightly(
         targets=targets,
         triton_repo=triton_repo,
         build_command=build_command,
+        index=index or None,
         results=results,
         nightly=own,
     )
@@ -79,14 +89,15 @@ def nightly(
             if phase is Phase.ALL:
                 raise typer.Exit(night.whole(pipeline, backfill))
             if phase is Phase.BUILD and out:
-                save_bundle(out, night.build(pipeline, backfill))
+                night.bundle(pipeline, out, backfill)
             else:
                 night.bisect(pipeline)
     elif phase is Phase.OUTBOX and out:
         night.outbox(out)
+    elif phase is Phase.REPORT:
+        raise typer.Exit(night.report())
     else:
         night.pull()
-        raise typer.Exit(Exit.PROBLEM if phase is Phase.REPORT and night.report() else Exit.FINE)
 
 
 def doctor(as_json: o.AsJson = False, results: o.IgnoredResults = None) -> None:

@@ -57,7 +57,7 @@ Tritons = Annotated[
     typer.Option(
         "--triton",
         metavar="SPEC",
-        help="A release, commit, wheel, folder or 'installed'. Repeatable.",
+        help="A release, commit, package==version, wheel, folder or 'installed'. Repeatable.",
         show_default="the project's pin, else the installed one",
         rich_help_panel=_TRITON,
     ),
@@ -69,6 +69,16 @@ TritonRepo = Annotated[
         metavar="PATH_OR_URL",
         help="Where commits come from.",
         show_default="upstream",
+        rich_help_panel=_TRITON,
+    ),
+]
+PackageIndex = Annotated[
+    str | None,
+    typer.Option(
+        "--index",
+        metavar="URL_OR_DIR",
+        help="Where package==version comes from: a package index, or a folder of wheels.",
+        show_default="pip's",
         rich_help_panel=_TRITON,
     ),
 ]

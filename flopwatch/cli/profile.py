@@ -29,6 +29,7 @@ def profile(
     specs: o.Tritons = None,
     triton_repo: o.TritonRepo = None,
     build_command: o.BuildCommand = None,
+    index: o.PackageIndex = None,
     bundle: o.FromBundle = None,
     files: FromFiles = None,
     keep: Keep = None,
@@ -62,7 +63,12 @@ def profile(
         targets = [output.chip.target]
     if has_cases:
         project = Project(
-            suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, results=results
+            suite=suite,
+            targets=targets,
+            triton_repo=triton_repo,
+            build_command=build_command,
+            index=index or None,
+            results=results,
         )
         selection = project.selection(patterns, configs)
         with open_pipeline(jobs, timeout, check_seconds) as pipeline:

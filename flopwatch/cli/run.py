@@ -44,6 +44,7 @@ def build(
     specs: o.Tritons = None,
     triton_repo: o.TritonRepo = None,
     build_command: o.BuildCommand = None,
+    index: o.PackageIndex = None,
     bundle: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the builds here, for `run --bundle` elsewhere.")
     ] = None,
@@ -60,7 +61,9 @@ def build(
     from .session import open_pipeline
     from .show_results import show_results
 
-    project = Project(suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command)
+    project = Project(
+        suite=suite, targets=targets, triton_repo=triton_repo, build_command=build_command, index=index or None
+    )
     selection = project.selection(patterns, configs, shard)
     with open_pipeline(jobs, timeout, None, dask, project) as pipeline:
         builds = pipeline.build(selection, project.tritons(specs))
@@ -81,6 +84,7 @@ def run(
     specs: o.Tritons = None,
     triton_repo: o.TritonRepo = None,
     build_command: o.BuildCommand = None,
+    index: o.PackageIndex = None,
     bundle: o.FromBundle = None,
     results: o.Results = None,
     jobs: o.Jobs = None,
@@ -93,7 +97,7 @@ def run(
     verbose: o.Verbose = False,
 ) -> None:
     """Build and check cases, time them where their GPU is present, predict AMD's, and store a record."""
-    from ..asv.view import refresh_view
+    from ..asv.view import refresh_or_warn
     from ..measure.goal import ForRecord
     from ..pipeline.model_errors import measured_cycles
     from ..pipeline.project import Project
@@ -105,6 +109,7 @@ def run(
         targets=targets,
         triton_repo=triton_repo,
         build_command=build_command,
+        index=index or None,
         results=results,
         settle_seconds=settle_seconds,
         block_seconds=block_seconds,
@@ -114,7 +119,7 @@ def run(
         store.check_accepts(pipeline.machine)
         builds = project.builds(pipeline, selection, specs, bundle)
         done = pipeline.record(builds, store, goal)
-    refresh_view(store)
+    refresh_or_warn(store)
     status = show_results(done.results, as_json, measured_cycles(store, done.results))
     for target in dict.fromkeys(build.target for build in builds if build.target != done.machine.target):
         log.info("Nothing was timed for %s: there is no such GPU here.", target)

@@ -38,8 +38,9 @@ class TritonInfo(Stored, frozen=True, kw_only=True):
 
     # The digest of its files.
     id: str
-    # The release ("3.6.0"), the full commit hash, or else version and content ("3.9.0+1a2b3c4d").
+    # The release ("3.6.0"), the full commit hash, "package==version", or else version and content ("3.9.0+1a2b3c4d").
     name: str
+    # "local" is any other build, such as a wheel or a folder.
     kind: Literal["release", "commit", "local"]
     version: str
     # Of a commit: its subject and date, a page that shows it, and how many first parents it has.
@@ -47,6 +48,13 @@ class TritonInfo(Stored, frozen=True, kw_only=True):
     date: datetime | None = None
     url: str | None = None
     depth: int | None = None
+    # How many of those are not on the repository's main branch; and if any, the version of main where they fork.
+    ahead: int | None = None
+    fork_version: str | None = None
+    # The package that a wheel came as, if it is not `triton`.
+    package: str | None = None
+    # In a nightly's record: the newest of the line that it follows, or a release that it ran beside that line.
+    role: Literal["head", "beside"] | None = None
 
 
 class Machine(Stored, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """A project's settings, from flopwatch.toml or the [tool.flopwatch] table of pyproject.toml."""
 
 import difflib
+import glob
 import os
 import re
 import tomllib
@@ -17,7 +18,7 @@ from .schema import BASE_CONFIG, BlockLength
 
 MAX_SETTINGS_BYTES = 1 << 20
 # Keys that hold a path, and whether they may hold something else, such as a release or a URL.
-PATH_KEYS = {"suite": False, "results": False, "triton": True, "triton_repo": True}
+PATH_KEYS = {"suite": False, "results": False, "triton": True, "triton_repo": True, "index": True}
 CONFIG_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 DEFAULT_RESULTS = "results"
 DEFAULT_FLOOR = 0.01
@@ -68,6 +69,8 @@ BUILT_IN_CONFIGS = {
 
 class Nightly(msgspec.Struct, frozen=True):
     triton_branch: str = "main"
+    # A package or a folder of wheels, to follow in place of that branch.
+    follow: str | None = None
     # Parts of the names of the cases to run, and the configurations. Empty means all, and the base.
     cases: tuple[str, ...] = ()
     configs: tuple[str, ...] = ()
@@ -75,6 +78,10 @@ class Nightly(msgspec.Struct, frozen=True):
     runners: tuple[str, ...] = ()
     # At most this many a night.
     bisections: int = 2
+    # Each night removes from the cache what lay unused for this long. 0 keeps everything.
+    keep_days: float = 14
+    # Whether code that was not timed and looks slower raises an alert.
+    suspects: bool = False
     # Without these, nothing is published, no issue is kept, and no site is written.
     remote: str | None = None
     results_branch: str = "results"
@@ -89,6 +96,8 @@ class Settings(msgspec.Struct, frozen=True):
     # Defaults for the options of the same names. Paths start at the settings file.
     triton_repo: str | None = None
     build_command: str | None = None
+    build_minutes: float | None = None
+    index: str | None = None
     suite: str | None = None
     results: str | None = None
     targets: tuple[str, ...] = ()
@@ -189,7 +198,14 @@ def _validate(table: Any, path: Path) -> Settings:
     paths = {
         name: _anchored(getattr(settings, name), path.parent, must_exist) for name, must_exist in PATH_KEYS.items()
     }
-    return msgspec.structs.replace(settings, configs=configs, **paths)
+    nightly = msgspec.structs.replace(settings.nightly, follow=_followed(settings.nightly.follow, path.parent))
+    return msgspec.structs.replace(settings, configs=configs, nightly=nightly, **paths)
+
+
+def _followed(value: str | None, folder: Path) -> str | None:
+    """A package may share its name with a folder, such as a clone, that holds no wheels."""
+    is_folder = value and ("/" in value or glob.glob("*.whl", root_dir=folder / value))  # noqa: PTH207
+    return _anchored(value, folder, "://" in (value or "")) if is_folder else value
 
 
 def _anchored(value: str | None, folder: Path, must_exist: bool) -> str | None:

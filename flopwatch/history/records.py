@@ -16,18 +16,31 @@ import pyarrow as pa
 from ..core import cache
 from ..core.files import digest_of, digest_sources
 from ..core.metrics import kept_in
-from ..core.schema import BASE_CONFIG, Figure, Machine, PairedChange, Record, Result, StoredProfile, Timing, TritonInfo
+from ..core.schema import (
+    BASE_CONFIG,
+    RECORD_FORMAT,
+    Figure,
+    Machine,
+    PairedChange,
+    Record,
+    Result,
+    StoredProfile,
+    Timing,
+    TritonInfo,
+)
 from ..measure.stats import Estimate
 from ..measure.weighing import speed_ratio, weigh
 from ..store.folder import Store
 from ..store.names import machine_name
-from ..tritons.order import triton_order
+from .known_tritons import KnownTritons
 from .profiles import profile_columns
 from .table import EDGE_PARTS, NUMBER_COLUMNS, TEXT_COLUMNS, History, frame
 
-INDEX_FORMAT = 3
+INDEX_FORMAT = 4
 # The index holds changes that these work out.
 WEIGHING_SOURCES = ("measure/weighing.py", "measure/stats.py")
+# A record that these could not read may be readable after an upgrade.
+READING_SOURCES = ("core/schema.py", "store/folder.py")
 # The index is kept in pages of this many records, so that a new record rewrites only the last.
 PAGE_RECORDS = 100
 EXACT_COLUMNS = ("time", "value", "paired", "flops")
@@ -47,7 +60,8 @@ _OTHER_METRICS = [metric.name for metric in kept_in("metrics")]
 
 
 class _Page(msgspec.Struct):
-    tritons: dict[str, TritonInfo] = {}
+    # Each with its record's time.
+    tritons: list[tuple[float, TritonInfo]] = []
     machines: dict[str, Machine] = {}
     damaged: list[str] = []
     # Each with the name of its series.
@@ -73,21 +87,21 @@ def stamps_of(folders: Sequence[Path]) -> list[tuple[str, int, int]]:
 def read_records(folders: Sequence[Path]) -> History:
     stamps = stamps_of(folders)
     pages = [_page(stamps[start : start + PAGE_RECORDS]) for start in range(0, len(stamps), PAGE_RECORDS)]
-    tritons = {name: triton for page, _ in pages for name, triton in page.tritons.items()}
+    known = KnownTritons(each for page, _ in pages for each in page.tritons)
     table = pa.concat_tables([table for _, table in pages] or [_SCHEMA.empty_table()])
     columns: dict[str, Any] = {name: table[name].to_pandas().array for name in TEXT_COLUMNS}
     columns |= {name: table[name].to_numpy() for name in NUMBER_COLUMNS}
     columns |= profile_columns(columns, [each for page, _ in pages for each in page.profiles])
-    for name in columns["commit"].categories.difference(list(tritons)):
-        tritons[name] = TritonInfo(id=name, name=name, kind="local", version="")
-    ranks = {triton.name: rank for rank, triton in enumerate(sorted(tritons.values(), key=triton_order))}
+    columns["commit"] = known.renamed(columns["commit"])
+    tritons = {triton.name: triton for triton in known.in_order(columns["commit"].categories)}
+    ranks = {name: rank for rank, name in enumerate(tritons)}
     columns["rank"] = np.array([ranks[name] for name in columns["commit"].categories], int)[columns["commit"].codes]
     return History(
         frame(columns, table.num_rows),
         tritons,
         {name: machine for page, _ in pages for name, machine in page.machines.items()},
         [problem for page, _ in pages for problem in page.damaged],
-        stamp=digest_of(INDEX_FORMAT, stamps),
+        stamp=digest_of(INDEX_FORMAT, _reader(), stamps),
         has_records=True,
     )
 
@@ -96,8 +110,12 @@ def series_name(case: str, target: str, config: str, machine: str) -> str:
     return f"{case} [{', '.join([target, *([] if config == BASE_CONFIG else [config]), machine])}]"
 
 
+def _reader() -> tuple[object, ...]:
+    return RECORD_FORMAT, digest_sources(*READING_SOURCES)
+
+
 def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
-    key = digest_of(INDEX_FORMAT, _SCHEMA.names, digest_sources(*WEIGHING_SOURCES), stamps)
+    key = digest_of(INDEX_FORMAT, _SCHEMA.names, digest_sources(*WEIGHING_SOURCES), _reader(), stamps)
     with suppress(cache.MissingBlob, pa.ArrowException):
         if page := cache.recall("history", key, _Page):
             return page, pa.ipc.open_stream(cache.get_blob(page.table)).read_all()
@@ -126,10 +144,11 @@ def _read(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
             machine = machine_name(record.machine)
             page.profiles += [(series_name(p.case, p.target, p.config, machine), p) for p in record.profiles]
         elif record:
-            page.tritons |= {triton.name: triton for triton in record.tritons}
+            page.tritons += [(record.time.timestamp(), triton) for triton in record.tritons]
             page.machines[machine := machine_name(record.machine)] = record.machine
             timings = {(r.case, r.target, r.config, r.triton): r.timing for r in record.results if r.timing}
-            rows += [_row(result, record, machine, name, timings) for result in record.results]
+            roles: dict[str, str] = {triton.name: triton.role or "" for triton in record.tritons}
+            rows += [_row(result, record, machine, name, timings, roles) for result in record.results]
         page.damaged += store.damaged.values()
     columns = zip(*rows, strict=True) if rows else [[] for _ in _SCHEMA]
     return page, pa.Table.from_arrays(list(map(_array, columns, _SCHEMA.types)), schema=_SCHEMA)
@@ -140,7 +159,12 @@ def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
 
 def _row(
-    result: Result, record: Record, machine: str, file: str, timings: dict[tuple[str, str, str, str], Timing]
+    result: Result,
+    record: Record,
+    machine: str,
+    file: str,
+    timings: dict[tuple[str, str, str, str], Timing],
+    roles: dict[str, str],
 ) -> tuple[Any, ...]:
     """In the order of the table's columns."""
     timing = result.timing if result.timing and result.status == "ok" else _UNTIMED
@@ -154,6 +178,7 @@ def _row(
         *(result.source_hash or "", record.suite_revision or "", result.code_hash or "", result.tuned or ""),
         *(last_run.code_hash if last_run else "", older.code_hash if older else ""),
         result.predicted.model if result.predicted else "",
+        roles.get(result.triton, ""),
         *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
         *(vendor.seconds, speed_ratio(vendor, timing), result.flops, result.bytes_moved, result.tensor_bytes),
         *(result.floor, result.native, timing.block_length.whole_seconds if timing.block_length else np.nan),

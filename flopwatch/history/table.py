@@ -23,6 +23,8 @@ TEXT_COLUMNS = (
     *("marks", "throttling", "source_hash", "revision", "code_hash", "tuned", "last_run_hash", "older_triton_hash"),
     # The version of the cycle model that made the point's prediction.
     "model",
+    # What its Triton was to the nightly that ran it.
+    "role",
 )
 # `value` is seconds, or another project's own unit; lower is better. `low` and `high` bound it.
 NUMBER_COLUMNS = (

@@ -1,4 +1,4 @@
-"""What people must hear about now: one alert for each culprit, and one for each runner that is down."""
+"""What people must hear about now: an alert for each culprit, for each step that fails, and for each silent runner."""
 
 import time
 from collections import defaultdict
@@ -8,14 +8,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..core.files import digest_of
-from ..core.text import code, markdown_table, printable, short
+from ..core.text import code, code_block, markdown, markdown_table, printable, short
 from ..history import History
+from ..history.changes.notices import DAY_SECONDS
 from ..report.verdicts import MAX_CHARS, MAX_ROWS
-from .culprits import Bisected, Trouble, bisection_of
+from .culprits import Bisected, bisection_of
+from .outages import Outage
+from .troubles import COMPARABLE, Trouble
 
 # A nightly runner whose last timing is older than this has missed tonight.
 DOWN_SECONDS = 20 * 3600
 MAX_TITLE_CHARS = 200
+FAILED_STEPS = {
+    "triton": "The nightly cannot build or fetch the Triton that it follows",
+    "suite": "The nightly cannot build the suite",
+    "run": "The nightly cannot run the suite on {machine}",
+}
+PLACES = {
+    "machine": "since {machine} itself changed",
+    "autotuner": "since the autotuner picks another configuration",
+    "kernel": "after a change to the suite",
+    "new case": "from its first run",
+    "unknown": "on {machine}, with the same Triton and suite as before",
+}
 
 
 @dataclass(frozen=True)
@@ -24,23 +39,40 @@ class Alert:
     title: str
     # Markdown.
     body: str
-    # What its key was before a bisection named the culprit.
+    # What its key was before a bisection named the culprit, or in an older flopwatch.
     former_keys: tuple[str, ...] = ()
+    # When its trouble began. What was closed before that was another.
+    since: float = 0
 
 
 def culprit_alerts(troubles: Sequence[Trouble], results: Path) -> list[Alert]:
     groups: dict[str, list[tuple[Trouble, Bisected | None]]] = defaultdict(list)
     for trouble in troubles:
-        bisected = bisection_of(trouble, results)
+        bisected = bisection_of(trouble, results) if trouble.is_tritons else None
         groups[_key(trouble, bisected)].append((trouble, bisected))
     return [_alert(key, members) for key, members in groups.items()]
 
 
-def runner_alerts(history: History, targets: Sequence[str]) -> list[Alert]:
+def outage_alerts(outages: Sequence[Outage]) -> list[Alert]:
+    return [
+        Alert(
+            digest_of("outage", step),
+            printable(FAILED_STEPS[step.name].format(machine=step.machine)),
+            f"It has failed since {since:%Y-%m-%d}. This issue closes once it works again.\n\n{code_block(problem)}",
+            since=since.timestamp(),
+        )
+        for step, since, problem in outages
+    ]
+
+
+def runner_alerts(history: History, targets: Sequence[str], outages: Sequence[Outage] = ()) -> list[Alert]:
+    """A runner is not blamed for a silence that began with an outage."""
     timed, alerts = history.points[history.points["value"].notna()], []
     for target in targets:
         last = timed["time"][timed["target"] == target].max()
-        if not time.time() - last < DOWN_SECONDS:
+        began = [outage.since.timestamp() for outage in outages if outage.step.target in (None, target)]
+        is_explained = any(not moment - last > DAY_SECONDS + DOWN_SECONDS for moment in began)
+        if not (time.time() - last < DOWN_SECONDS or is_explained):
             since = f"since {datetime.fromtimestamp(last, UTC):%Y-%m-%d}" if last > 0 else "yet"
             advice = "Check that it is online, and run `flopwatch doctor` on it. Missed nights can be backfilled."
             alerts.append(
@@ -50,31 +82,47 @@ def runner_alerts(history: History, targets: Sequence[str]) -> list[Alert]:
 
 
 def _key(trouble: Trouble, bisected: Bisected | None) -> str:
-    if trouble.cause == "machine":
-        return digest_of("machine", trouble.machine, trouble.bad)
-    return digest_of(trouble.is_tritons, bisected.first_bad[-1] if bisected and bisected.first_bad else trouble.bad)
+    if trouble.is_tritons:
+        return digest_of(True, bisected.first_bad[-1] if bisected and bisected.first_bad else trouble.bad)
+    # Under a pinned Triton only the moment tells troubles apart. All machines see an edit at one revision.
+    is_edit = trouble.cause in ("kernel", "new case") and trouble.revision[-1:] not in ("", "+")
+    return digest_of(trouble.kind, trouble.cause, trouble.revision if is_edit else (trouble.machine, trouble.since))
+
+
+def _former_keys(trouble: Trouble) -> list[str]:
+    if trouble.kind not in COMPARABLE:
+        return []
+    is_machines = trouble.cause == "machine"
+    return [digest_of(*(["machine", trouble.machine] if is_machines else [trouble.is_tritons]), trouble.bad)]
 
 
 def _alert(key: str, members: list[tuple[Trouble, Bisected | None]]) -> Alert:
     worst, bisected = members[0]
-    suspects = bisected.first_bad if bisected else []
-    if worst.cause == "machine":
-        place = f"since {worst.machine} itself changed"
-    elif suspects:
-        place = f"at Triton {short(suspects[-1])}{' or just before' * (len(suspects) > 1)}"
-    else:
-        place = (
-            f"between Triton {short(worst.good or '')} and {short(worst.bad)}"
-            if worst.is_tritons
-            else "after a change to the suite"
-        )
     others = f" and {len(members) - 1} more" if len(members) > 1 else ""
-    title = printable(f"{worst.what} {place}: {worst.case}{others}")[:MAX_TITLE_CHARS]
-    rows = ([code(each.series), each.what, code(short(each.bad)), each.cause] for each, _ in members[:MAX_ROWS])
+    what = "likely slower, by its code alone," if worst.kind == "suspect" else worst.what
+    title = printable(f"{what} {_place(worst, bisected)}: {worst.case}{others}")[:MAX_TITLE_CHARS]
+    rows = (
+        [code(each.series), each.what, code(short(each.bad)), each.cause, markdown(each.why)]
+        for each, _ in members[:MAX_ROWS]
+    )
     parts = [
-        markdown_table(["Series", "Throughput", "First seen at", "What changed"], rows),
         "This issue closes by itself on recovery, or once the change is accepted with `flopwatch triage accept`.",
+        markdown_table(["Series", "Throughput", "First seen at", "What changed", "Why"], rows),
         bisected.report if bisected else "It has not been bisected." if worst.is_tritons else "",
     ]
-    former = tuple(dict.fromkeys(_key(each, None) for each, _ in members))
-    return Alert(key, title, "\n\n".join(filter(None, parts))[:MAX_CHARS], former)
+    former = tuple(dict.fromkeys(key for each, _ in members for key in _former_keys(each)))
+    since = min(each.since for each, _ in members)
+    return Alert(key, title, "\n\n".join(filter(None, parts))[:MAX_CHARS], former, since)
+
+
+def _place(trouble: Trouble, bisected: Bisected | None) -> str:
+    good, bad = short(trouble.good or ""), short(trouble.bad)
+    if trouble.kind in ("unchecked", "untimed"):
+        return f"on {trouble.machine} since {datetime.fromtimestamp(trouble.since, UTC):%Y-%m-%d}"
+    if not trouble.is_tritons:
+        return PLACES.get(trouble.cause, "since Triton {bad}").format(machine=trouble.machine, bad=bad)
+    if bisected and bisected.first_bad:
+        return f"at Triton {short(bisected.first_bad[-1])}{' or just before' * (len(bisected.first_bad) > 1)}"
+    if bisected and bisected.is_cleared:
+        return f"since Triton {bad}, which a bisection cleared"
+    return f"{'by a creep ' * bool(bisected and bisected.is_creep)}between Triton {good} and {bad}"

@@ -20,7 +20,7 @@ from ..store.folder import MAX_SAMPLES_BYTES
 
 ATTEMPTS = 8
 # Nothing else travels, in either direction.
-SHARED_FILE = re.compile(r"(records/\w[\w.+-]*|loops|triage|bisections|alerts)/\w[\w.+-]*", re.ASCII)
+SHARED_FILE = re.compile(r"(records/\w[\w.+-]*|loops|triage|bisections|alerts|nights)/\w[\w.+-]*", re.ASCII)
 PLAIN_FILE_MODE = "100644"
 IDENTITY = {
     f"GIT_{role}_{field}": value

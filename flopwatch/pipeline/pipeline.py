@@ -176,13 +176,13 @@ class Pipeline(AbstractContextManager["Pipeline"]):
     ) -> Run:
         """Evaluates for the history, and stores the record. If it is killed, the same call goes on from there."""
         store.check_accepts(self.machine)
-        journal = Journal(str(store.path.resolve()), self.machine)
+        journal = Journal(store, self.machine)
         machine = continued(self.machine, store)
         run = self.evaluate(builds, goal or ForRecord(), find_last_runs(store, machine, builds), journal)
         run.machine, run.source = machine, source
         if builds:
-            run.save(store)
-        journal.discard()
+            with journal.storing(run.record.id):
+                run.save(store)
         return run
 
     def _check_all(self, builds: Sequence[Build]) -> list[SampledResult]:

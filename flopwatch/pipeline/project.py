@@ -29,7 +29,7 @@ class Project:
 
     @cached_property
     def provider(self) -> Provider:
-        return Provider(self.settings.triton_repo, self.settings.build_command)
+        return Provider.of(self.settings)
 
     @cached_property
     def store(self) -> Store:

@@ -1,7 +1,7 @@
 """The results of one pass through the pipeline, and their record."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from ..build.builds import Build
 from ..core import cache
-from ..core.schema import BASE_CONFIG, RECORD_FORMAT, UNSOUND_MARKS, Machine, Record, Result, Samples
+from ..core.schema import BASE_CONFIG, RECORD_FORMAT, UNSOUND_MARKS, Machine, Record, Result, Samples, TritonInfo
 from ..predict import Forecast
 from ..store.disk import safe_name
 from ..store.folder import Store, new_record_id
 from ..store.side import Side
 from ..suites.finding import built_in_suite, joined_suite
-from ..tritons.order import triton_order
+from ..tritons.order import is_placed, line_of, public_version, triton_order
 from .machine import revision_of
 from .predicted import with_prediction
 from .results import SampledResult, tuned_as
@@ -85,20 +85,44 @@ class Run:
 
 
 def find_last_runs(store: Store, machine: Machine, builds: Sequence[Build]) -> list[LastRun | None]:
-    """For each build, the machine's last sound timing of its series; of several in one record, the newest Triton's."""
-    keys = [build.series for build in builds]
-    missing = {key for key, build in zip(keys, builds, strict=True) if build.artifact.problem}
-    found: dict[SeriesKey, LastRun] = {}
-    paths = (path for path in reversed(store.record_files()) if path.parent.name == safe_name(machine.name))
-    for record in filter(None, map(store.read_or_warn, islice(paths, RECENT_RECORDS))):
-        ranks = {triton.name: rank for rank, triton in enumerate(sorted(record.tritons, key=triton_order))}
-        for result in sorted(record.results, key=lambda result: ranks.get(result.triton, -1)):
-            key = (result.case, result.target, result.config)
+    """For each build, the machine's last sound timing of its series on the way to this run's newest Triton.
+
+    So a release or a trial that was run in between is passed over. If there is none such, any last one does.
+    """
+    missing = {build.series for build in builds if build.artifact.problem}
+    newest = max((build.triton for build in builds), key=_standing, default=None)
+    found: dict[SeriesKey, tuple[bool, LastRun]] = {}
+    for record in recent_records(store, machine):
+        tritons = {triton.name: triton for triton in sorted(record.tritons, key=_standing)}
+        ranks = {name: rank for rank, name in enumerate(tritons)}
+        leading = {name for name, triton in tritons.items() if newest and _leads(triton, newest)}
+        for result in sorted(record.results, key=lambda result: -ranks.get(result.triton, -1)):
+            key, leads = (result.case, result.target, result.config), result.triton in leading
             if key in missing and result.timing and UNSOUND_MARKS.isdisjoint(result.marks):
-                found[key] = LastRun(record.id, result)
-        if not (missing := missing - found.keys()):
+                found[key] = (leads, LastRun(record.id, result)) if leads or key not in found else found[key]
+                missing -= {key} if leads else set()
+        if not missing:
             break
-    return [found.get(key) for key in keys]
+    return [found[build.series][1] if build.series in found else None for build in builds]
+
+
+def recent_records(store: Store, machine: Machine) -> Iterator[Record]:
+    """The newest first."""
+    paths = (path for path in reversed(store.record_files()) if path.parent.name == safe_name(machine.name))
+    return filter(None, map(store.read_or_warn, islice(paths, RECENT_RECORDS)))
+
+
+def _standing(triton: TritonInfo) -> tuple[object, ...]:
+    return triton.role == "head", triton.role != "beside", triton_order(triton)
+
+
+def _leads(old: TritonInfo, new: TritonInfo) -> bool:
+    """Builds with no exact place may sort either way, so their versions decide."""
+    if old.role == "beside" or line_of(old) != line_of(new):
+        return False
+    if is_placed(old) and is_placed(new):
+        return triton_order(old) <= triton_order(new)
+    return public_version(old.version) <= public_version(new.version)
 
 
 def _text(blob: str | None) -> str | None:

@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from ..compare.bisect.bisection import Bisection, Culprit
+from ..compare.bisect.creep import Creep
 from ..compare.diff import STAGE_DECIDES
 from ..compare.verdict import Judgement, Verdict, tally
 from ..core.schema import TritonInfo
-from ..core.text import code, code_block, counted, markdown, percent, short
+from ..core.text import code, code_block, counted, markdown, markdown_table, percent, short
 from ..store.triage import is_web_address
+from ..tritons.specs import commit_in
 from .commands import selecting
 from .scripts.markdown import listed, with_text
 from .scripts.writing import Script
@@ -36,6 +38,9 @@ def as_json(bisection: Bisection) -> dict[str, Any]:
         "timed": bisection.timed,
         "steps": steps,
         "skipped": {spec: probe.skipped for spec, probe in bisection.probes.items() if probe.skipped},
+        "creep": bisection.creep and bisection.creep._asdict(),
+        "between": len(bisection.line.specs) - 2,
+        "caveat": caveat(bisection),
         "ends": [judgement.as_json() for judgement in bisection.ends],
     }
 
@@ -47,7 +52,7 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = (), scripts: Sequ
     """
     remaining = iter(scripts)
     good, bad = (code(short(bisection.line.specs[end])) for end in (0, -1))
-    if not bisection.culprits:
+    if not bisection.has_found:
         advice = (
             " Nothing was timed, and neither a signal nor a prediction shows a loss."
             if bisection.status and not bisection.timed
@@ -56,8 +61,13 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = (), scripts: Sequ
         return (
             f"# Nothing to bisect\n\nNo case is newly worse at {bad} than at {good}: {tally(bisection.ends)}.{advice}\n"
         )
-    ends, first = bisection.ends[0], bisection.culprits[0]
-    parts = [f"# {code(label(ends.result))} {_symptom(first)} since {_place(first)}"]
+    ends, name = bisection.ends[0], code(label(bisection.ends[0].result))
+    if bisection.culprits:
+        parts = [f"# {name} {_symptom(bisection.culprits[0])} since {_place(bisection.culprits[0])}"]
+    else:
+        parts = [f"# {name} gets slower by a creep from {good} to {bad}"]
+    parts += filter(None, [markdown(caveat(bisection) or ""), bisection.creep and _creep(bisection, bisection.creep)])
+    parts += [details(ends)] * (not bisection.culprits)
     if len(bisection.culprits) > 1:
         parts.append(f"From {good} to {bad} it got worse in {len(bisection.culprits)} steps. {_total(ends)}".strip())
     for culprit in bisection.culprits:
@@ -85,6 +95,38 @@ def as_markdown(bisection: Bisection, options: Sequence[str] = (), scripts: Sequ
     software = markdown(", ".join(f"{name} {version}" for name, version in machine.software.items()))
     parts.append(f"{how}. {counted(bisection.builds, 'build')} of Triton, from {good} to {bad}. With {software}.")
     return "\n\n".join(parts) + "\n"
+
+
+def caveat(bisection: Bisection) -> str | None:
+    """Why the first bad Triton need not be the one that made the change."""
+    if bisection.line.is_commits or not bisection.culprits:
+        return None
+    boundary = bisection.culprits[0].boundary
+    specs = boundary.last_good, boundary.suspects[-1]
+    old, new = (bisection.probes[spec].triton for spec in specs)
+    assert old is not None and new is not None
+    if old.kind == new.kind == "commit" and abs((new.depth or 0) - (old.depth or 0)) == 1:
+        return None
+    where = "between the two ends" if len(bisection.line.specs) == 2 else "any closer"
+    said = (
+        f"There was nothing to try {where}, so the change came in anywhere after {short(specs[0])}, "
+        f"up to {short(specs[1])}."
+    )
+    commits = [commit_in(info.version) or (info.kind != "local" and info.name) for info in (old, new)]
+    if all(commits):
+        return f"{said} To name the commit, bisect from {commits[0]} to {commits[1]} with --triton-repo."
+    return f"{said} To come closer, bisect between two releases or two commits."
+
+
+def _creep(bisection: Bisection, creep: Creep) -> str:
+    what = "The rest is a creep" if bisection.culprits else "No single Triton is to blame. It is a creep"
+    size = f"{'is predicted to fall' if creep.is_predicted else 'falls'} by {-creep.change:.1%}"
+    rows = ([code(short(spec)), percent(change)] for spec, change in creep.tried.items())
+    title = f"{'Predicted throughput' if creep.is_predicted else 'Throughput'} against the good end"
+    return (
+        f"{what}: throughput {size} in small steps from {code(short(creep.after))} to {code(short(creep.until))}.\n\n"
+        + markdown_table(["Triton", title], rows)
+    )
 
 
 def _with_stage(culprit: Culprit) -> Judgement:

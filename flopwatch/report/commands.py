@@ -11,6 +11,7 @@ from ..core.schema import BASE_CONFIG, Result
 from ..core.settings import Settings
 from ..core.text import code_block, without_password
 from ..suites.finding import joined_suite, split_suite
+from ..tritons.provider import followed_folder
 
 MAX_COMMANDS = 20
 ACCEPT_ADVICE = "If this is intended, run the following and commit what it writes."
@@ -28,6 +29,7 @@ def locating(settings: Settings) -> list[str]:
         "--suite": settings.suite and _relative(*split_suite(settings.suite)),
         "--triton-repo": settings.triton_repo and without_password(settings.triton_repo),
         "--build-command": settings.build_command,
+        "--index": (index := settings.index or followed_folder(settings.nightly.follow)) and without_password(index),
         "--floor": settings.floor and str(settings.floor),
         "--settle-seconds": settings.settle_seconds and f"{settings.settle_seconds:g}",
         "--block-seconds": settings.block_seconds and f"{settings.block_seconds:g}",

@@ -99,6 +99,9 @@ class Store:
         files = (path for path in self.path.glob("records/*/*.json") if not path.name.startswith("."))
         return sorted(files, key=lambda path: (path.name, path.parent.name))
 
+    def holds(self, record_id: str) -> bool:
+        return bool(_ID.fullmatch(record_id)) and any(self.path.glob(f"records/*/{record_id}.json"))
+
     def read(self, path: Path) -> Record:
         """Raises Damaged, a UserError, if the file is not a record that this release can read."""
         record = _decode(path, disk.read(path, self.path, MAX_RECORD_BYTES), Record, MAX_RECORD_BYTES)

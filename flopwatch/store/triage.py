@@ -2,12 +2,12 @@
 
 import getpass
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -26,8 +26,24 @@ MAX_TEXT_CHARS = 2000
 SHORTEST_HASH = 7
 # Stands for the code of a case that is gone.
 REMOVED = "removed"
+LOSS = "loss"
+SLOWER_KINDS = (LOSS, "suspect")
 
 Action = Literal["accept", "reopen", "note", "link"]
+
+
+class Subject(NamedTuple):
+    """One finding of a history. Under a pinned Triton, many share their series and their place."""
+
+    # "loss", or what is amiss, such as "wrong".
+    kind: str
+    code: str
+    # Of the record that first showed it.
+    time: datetime
+    # That record was its series' first under its Triton.
+    is_first_run: bool
+    # The code changed there, as in a pull request that the gate judged.
+    is_new_code: bool
 
 
 class Decision(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,11 +56,23 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     # The commit, release or code hash at which it changed.
     at: str
     text: str = ""
+    # The kind and code of each finding that it was given for, and the time of the newest record then.
+    given_for: tuple[tuple[str, str], ...] = ()
+    seen: datetime | None = None
 
     def covers(self, names: Iterable[str], places: Iterable[str | None]) -> bool:
-        is_hash = re.fullmatch(f"[0-9a-f]{{{SHORTEST_HASH},}}", self.at)
-        here = any(place and (place.startswith(self.at) if is_hash else place == self.at) for place in places)
-        return here and names_match(self.series, names)
+        return is_at(self.at, places) and names_match(self.series, names)
+
+    def decides(self, subject: Subject) -> bool:
+        """Of a finding that it covers by name and place: whether that is one that it was given for."""
+        was_there = subject.time.timestamp() <= (self.seen or self.time).timestamp()
+        if subject.is_new_code and is_at(self.at, [subject.code]):
+            return True
+        if self.given_for:
+            # Another machine may come to the same Triton later.
+            return (subject.kind, subject.code) in self.given_for and (was_there or subject.is_first_run)
+        # It was given ahead of the run, or without the history at hand.
+        return self.action == "reopen" or was_there or (subject.is_first_run and subject.kind in SLOWER_KINDS)
 
 
 @dataclass
@@ -58,26 +86,37 @@ class Triage:
     def __init__(self, *folders: Path) -> None:
         """Reads the decisions of all these results folders, and writes to the first."""
         self.folders = folders
-        found = (
-            decision
-            for root in folders
-            for path in sorted(root.glob(f"{FOLDER}/*{SUFFIX}"))
-            for decision in _read(path)
-        )
+        roots = dict.fromkeys(folder.resolve() for folder in folders)
+        paths = (path for root in roots for path in sorted(root.glob(f"{FOLDER}/*{SUFFIX}")))
+        # A decision that two folders hold counts once.
+        found = dict.fromkeys(decision for path in paths for decision in _read(path))
         self.decisions = sorted(found, key=lambda decision: decision.time.timestamp())
 
-    def standing(self, names: Sequence[str], places: Sequence[str | None]) -> Standing:
+    def standing(
+        self, names: Sequence[str], places: Sequence[str | None], subject: Callable[[], Subject] | None = None
+    ) -> Standing:
         """Of the change that goes by any of these names, at any of these places. The last decision stands."""
         standing = Standing()
         for decision in self.decisions:
-            if decision.covers(names, places):
-                if decision.action in ("accept", "reopen"):
-                    standing.accepted = decision.action == "accept"
-                if decision.text:
-                    (standing.links if decision.action == "link" else standing.notes).append(decision.text)
+            if not decision.covers(names, places):
+                continue
+            if decision.action in ("accept", "reopen"):
+                if subject and not decision.decides(subject()):
+                    continue
+                standing.accepted = decision.action == "accept"
+            if decision.text:
+                (standing.links if decision.action == "link" else standing.notes).append(decision.text)
         return standing
 
-    def add(self, action: Action, series: str, at: str, text: str = "") -> Path:
+    def add(
+        self,
+        action: Action,
+        series: str,
+        at: str,
+        text: str = "",
+        subjects: Iterable[Subject] = (),
+        seen: datetime | None = None,
+    ) -> Path:
         if not at.strip():
             raise UserError("Say where it changed: --at takes a commit, a release or a code hash.")
         if max(map(len, (series, at, text))) > MAX_TEXT_CHARS:
@@ -90,12 +129,24 @@ class Triage:
         with suppress(KeyError, OSError):
             author = getpass.getuser()
         decision = Decision(
-            time=datetime.now(UTC), author=author, action=action, series=series, at=at.strip(), text=text
+            time=datetime.now(UTC),
+            author=author,
+            action=action,
+            series=series,
+            at=at.strip(),
+            text=text,
+            given_for=tuple(dict.fromkeys((subject.kind, subject.code) for subject in subjects)),
+            seen=seen,
         )
         path = self.folders[0] / FOLDER / f"{new_record_id(decision.time)}{SUFFIX}"
         disk.write_once(path, self.folders[0], msgspec.json.encode(decision) + b"\n")
         self.decisions.append(decision)
         return path
+
+
+def is_at(at: str, places: Iterable[str | None]) -> bool:
+    is_hash = re.fullmatch(f"[0-9a-f]{{{SHORTEST_HASH},}}", at)
+    return any(place and (place.startswith(at) if is_hash else place == at) for place in places)
 
 
 def names_match(start: str, names: Iterable[str]) -> bool:

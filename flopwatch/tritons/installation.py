@@ -10,6 +10,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from ..core.cache_folders import CacheFolder
 from ..core.errors import UserError
 from ..core.files import digest_of
@@ -17,8 +19,8 @@ from ..core.schema import TritonInfo
 from ..targets import target_named
 from .content import content_id, counts, file_hashes
 from .linker import linker_environment
+from .specs import RELEASE
 
-RELEASE = re.compile(r"\d+\.\d+\.\d+(rc\d+|\.post\d+)?")
 _VERSION = re.compile(rb"""^__version__\s*=\s*['"](\d[\w.]*)""", re.MULTILINE)
 
 
@@ -63,18 +65,32 @@ def identify(folder: Path) -> Triton:
     """Names the Triton in a folder as a release if it is an untouched one, and else by its content."""
     try:
         hashes = file_hashes(folder / "triton")
-        version = _version(folder)
+        package, version = _wheel_behind(folder) or ("triton", _version(folder))
         release = _untouched_release(folder, hashes)
     except OSError as error:
         raise UserError(f"Cannot read the Triton in {folder}, or note it in the cache: {error}.") from error
     identity = digest_of(hashes)
     if release:
         return Triton(TritonInfo(id=identity, name=release, kind="release", version=release), folder)
-    return Triton(TritonInfo(id=identity, name=f"{version}+{identity[:8]}", kind="local", version=version), folder)
+    name = f"{version}{'.' if '+' in version else '+'}{identity[:8]}"
+    other = None if package == "triton" else package
+    return Triton(TritonInfo(id=identity, name=name, kind="local", version=version, package=other), folder)
 
 
 def distribution(folder: Path) -> importlib.metadata.Distribution | None:
     return next(iter(importlib.metadata.distributions(name="triton", path=[str(folder)])), None)
+
+
+def _wheel_behind(folder: Path) -> tuple[str, str] | None:
+    """The package and whole version that triton/ was installed as. Where several claim it, the last to be installed."""
+    found = list(folder.glob("*.dist-info"))
+    likely = found if len(found) == 1 else [path for path in found if "triton" in path.name.lower()]
+    for path in sorted(likely, key=lambda path: -path.stat().st_mtime):
+        installed = importlib.metadata.PathDistribution(path)
+        owns = re.search(r"^triton/__init__\.py,", installed.read_text("RECORD") or "", re.MULTILINE)
+        if owns and installed.metadata["Name"] and installed.metadata["Version"]:
+            return canonicalize_name(installed.metadata["Name"]), installed.metadata["Version"]
+    return None
 
 
 def _version(folder: Path) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import git
+from msgspec.structs import replace
 
 from ..core.cache_folders import CacheFolder
 from ..core.errors import UserError, log, shorten
@@ -20,8 +21,8 @@ _VERSION = re.compile(r"""^__version__\s*=\s*['"](\d[\w.]*)""", re.MULTILINE)
 
 
 class Mirror:
-    def __init__(self, location: str | None = None) -> None:
-        location = location or UPSTREAM
+    def __init__(self, location: str | None = None, main_branch: str = "main") -> None:
+        location, self._main_branch = location or UPSTREAM, main_branch
         self._local = None if _URL.match(location) else _open(location)
         self._source = str(self._local.git_dir) if self._local else location
         self.title = without_password(location)
@@ -45,6 +46,7 @@ class Mirror:
         repo = self.repo
         with self._entry.locked(self.title):
             self._fetch_all(repo)
+        vars(self).pop("_main", None)
 
     def resolve(self, name: str) -> str:
         """The full hash of a commit, tag or branch as it stands now."""
@@ -52,7 +54,7 @@ class Mirror:
             return commit
         raise UserError(
             f"{name!r} is no commit, tag or branch of {self.title}. Give one of those, a release such as 3.6.0, "
-            "a wheel, a folder that holds triton/, or 'installed'."
+            "package==version, a wheel, a folder that holds triton/, or 'installed'."
         )
 
     def find(self, name: str) -> str | None:
@@ -74,18 +76,27 @@ class Mirror:
     def info(self, commit: str) -> TritonInfo:
         """What is known of a resolved commit without building it. Until then its hash stands in for its id."""
         seconds, _, subject = self.repo.git.show("--no-patch", "--format=%ct %s", commit, "--").partition(" ")
-        is_whole = not (Path(self.repo.git_dir) / "shallow").exists()
-        stated = _VERSION.search(self.repo.git.show(f"{commit}:python/triton/__init__.py", with_exceptions=False))
-        return TritonInfo(
+        info = TritonInfo(
             id=commit,
             name=commit,
             kind="commit",
-            version=stated[1] if stated else "0",
+            version=self._version(commit),
             subject=subject.encode(errors="replace").decode(),
             date=datetime.fromtimestamp(int(seconds), UTC),
             url=f"{self._web_page}/commit/{commit}" if self._web_page else None,
-            depth=int(self.repo.git.rev_list("--count", "--first-parent", commit, "--")) - 1 if is_whole else None,
         )
+        return self.placed(info, commit)
+
+    def placed(self, info: TritonInfo, commit: str) -> TritonInfo:
+        """With the depth of the commit that it was built from, and where that forks from the main branch."""
+        if (Path(self.repo.git_dir) / "shallow").exists():
+            return info
+        if commit in self._main:
+            return replace(info, depth=self._main[commit], ahead=0)
+        line = self._first_parents(commit)
+        ahead = next((at for at, each in enumerate(line) if each in self._main), None)
+        fork_version = self._version(line[ahead]) if ahead else None
+        return replace(info, depth=len(line) - 1, ahead=ahead, fork_version=fork_version)
 
     def check_out(self, commit: str, folder: Path) -> None:
         """A clone of its own, since Triton's build asks git for the commit and writes among the sources."""
@@ -98,6 +109,23 @@ class Mirror:
                 f"Cannot check out {commit}: {_complaint(error)}\nIf the cached copy of {self.title} is damaged, "
                 "`flopwatch cache prune --all` removes it."
             ) from error
+
+    @cached_property
+    def _main(self) -> dict[str, int]:
+        """The depth of each commit of the main branch. A clone's own may lag behind the one that it fetched."""
+        if self._local:
+            heads = [self.find(name) for name in (self._main_branch, f"origin/{self._main_branch}")]
+        else:
+            heads = [_commit(self.repo, self._main_branch)]
+        longest = max((self._first_parents(head) for head in heads if head), key=len, default=[])
+        return {commit: depth for depth, commit in enumerate(reversed(longest))}
+
+    def _first_parents(self, commit: str) -> list[str]:
+        return self.repo.git.rev_list("--first-parent", commit, "--").split()
+
+    def _version(self, commit: str) -> str:
+        stated = _VERSION.search(self.repo.git.show(f"{commit}:python/triton/__init__.py", with_exceptions=False))
+        return stated[1] if stated else "0"
 
     @cached_property
     def _web_page(self) -> str | None:

@@ -7,7 +7,7 @@ from ci.wait_for_runners import QUEUED_SECONDS, wait
 from flopwatch.core.errors import UserError
 from flopwatch.nightly.alerts import Alert
 from flopwatch.nightly.github import GitHub
-from flopwatch.nightly.notify import sync_issues
+from flopwatch.nightly.issues import sync_issues
 
 ALERTS = [Alert(f"key{n}", f"Loss {n}", "Body") for n in range(5)]
 COMMIT = "a" * 40

@@ -9,7 +9,7 @@ from flopwatch.core.errors import UserError
 from flopwatch.history import load_history
 from flopwatch.nightly.branch import ResultsBranch
 from flopwatch.nightly.night import Night
-from flopwatch.nightly.plan import tonights_tritons
+from flopwatch.nightly.plan import plan_night
 from flopwatch.pipeline.project import Project
 from flopwatch.store.folder import Store
 from flopwatch.tritons import Provider
@@ -27,13 +27,6 @@ repository = "us/kernels"
 site = "site"
 runners = ["gfx950"]
 """
-
-
-@pytest.fixture
-def remote(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    git(tmp_path, "init", "-q", "--bare", "remote.git")
-    return tmp_path / "remote.git"
 
 
 def test_five_nights_open_one_issue_on_the_planted_commit_and_close_it_after_the_fix(
@@ -128,5 +121,5 @@ def test_a_night_takes_the_head_the_newest_release_and_the_missed_nights(tmp_pat
         commits.append(commit(tmp_path / "triton", f"{days} days ago"))
     git(tmp_path / "triton", "tag", "v3.6.0", commits[0])
     provider, nothing = Provider(str(tmp_path / "triton"), COPY), load_history(tmp_path / "results")
-    assert [each.info.name for each in tonights_tritons(provider, nothing, "main")] == [commits[0], commits[3]]
-    assert {each.info.name for each in tonights_tritons(provider, nothing, "main", backfill=2)} == set(commits)
+    assert [each.info.name for each in plan_night(provider, nothing).tritons] == [commits[0], commits[3]]
+    assert {each.info.name for each in plan_night(provider, nothing, backfill=2).tritons} == set(commits)

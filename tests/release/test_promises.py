@@ -16,8 +16,8 @@ from flopwatch.core.settings import load_settings
 from flopwatch.history import load_history
 from flopwatch.history.changes import analyse
 from flopwatch.nightly.alerts import culprit_alerts
-from flopwatch.nightly.culprits import troubles
-from flopwatch.nightly.notify import post_news
+from flopwatch.nightly.troubles import troubles
+from flopwatch.nightly.webhook import post_news
 from flopwatch.store.folder import Store
 from tests.release import interface
 

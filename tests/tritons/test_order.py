@@ -6,17 +6,19 @@ from flopwatch.tritons.order import is_placed, triton_order
 from tests.store.samples import release
 
 
-def build(name, version, kind="commit", depth=None):
-    return TritonInfo(id=name, name=name, kind=kind, version=version, depth=depth)
+def build(name, version, kind="commit", **place):
+    return TritonInfo(id=name, name=name, kind=kind, version=version, **place)
 
 
 IN_ORDER = [
     build("no version", "unknown", "local"),
     release("3.5.0"),
+    release("3.5.1"),
+    build("tag of 3.5.2", "3.5.2", depth=40),
     build("f", "3.5.0", depth=9),
+    build("branch off f", "3.6.0", depth=30, ahead=21, fork_version="3.5.0"),
     build("a", "3.5.0", depth=10),
     build("shallow", "3.5.0"),
-    release("3.5.1"),
     release("3.9.0"),
     build("c", "3.9.0", depth=500),
     build("3.9.0+12345678", "3.9.0.dev0", "local"),

@@ -14,6 +14,7 @@ from ...store.triage import Triage
 from ...suites.selection import Selection
 from ..pairs import compare, paired
 from ..verdict import Judgement, Verdict, worst_first
+from .creep import Creep, creep_beside
 from .lines import Line, line_between, line_in_bundle, merged_branch
 from .parting import parting_stage
 from .search import Boundary, find_boundaries
@@ -54,6 +55,11 @@ class Bisection:
     timed: int = 0
     # The cases that are newly wrong or failed at the bad end, and were not bisected, with their builds at both ends.
     other_faults: list[tuple[Judgement, Build, Build]] = field(default_factory=list)
+    creep: Creep | None = None
+
+    @property
+    def has_found(self) -> bool:
+        return bool(self.culprits or self.creep)
 
     @property
     def first_bad(self) -> list[str]:
@@ -61,7 +67,7 @@ class Bisection:
 
     @property
     def status(self) -> Exit:
-        if self.culprits:
+        if self.has_found:
             return Exit.PROBLEM
         settled = (Verdict.IDENTICAL, Verdict.UNCHANGED, Verdict.FASTER)
         return Exit.FINE if all(each.verdict in settled or each.excuse for each in self.ends) else Exit.INCONCLUSIVE
@@ -91,9 +97,10 @@ def bisect(
 
     def search(specs: Sequence[str]) -> list[Boundary]:
         boundaries = []
-        for boundary in find_boundaries(specs, tester.test, tester.loss, tester.least):
+        for boundary in find_boundaries(specs, tester.test, tester.loss, tester.least, tester.smallest):
             merged = inside(boundary.suspects[0]) if len(boundary.suspects) == 1 and specs is line.specs else []
-            boundaries += search([boundary.last_good, *merged, *boundary.suspects]) if merged else [boundary]
+            # If the loss creeps in along the merged branch, the merge itself is the step.
+            boundaries += (merged and search([boundary.last_good, *merged, *boundary.suspects])) or [boundary]
         return boundaries
 
     def culprit(boundary: Boundary) -> Culprit:
@@ -105,11 +112,12 @@ def bisect(
         tuned = found.tuned if tester.holds_outputs else found.judgement.result.tuned
         return replace(found, judgement=replace(found.judgement, stage=parting_stage(*sides, tuned)))
 
-    culprits = list(map(culprit, search(line.specs)))
+    boundaries = search(line.specs)
+    culprits, creep = list(map(culprit, boundaries)), creep_beside(boundaries, line, tester)
     tester.finish()
     ends = regressed + [judgement for judgement in judgements if judgement not in regressed]
     faults = [(each, *pair) for each, pair in zip(regressed[1:], others, strict=True) if each.verdict in FAULTS]
-    return Bisection(line, ends, culprits, tester.probes, len(tester.probes), tester.timed, faults)
+    return Bisection(line, ends, culprits, tester.probes, len(tester.probes), tester.timed, faults, creep)
 
 
 def _is_regression(judgement: Judgement) -> bool:

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from ...core.errors import UserError
+from ...core.errors import UserError, log
 from ...core.schema import TritonInfo
-from ...tritons import RELEASES, Provider
-from ...tritons.order import triton_order
-from ...tritons.provider import release_named
+from ...tritons import Provider, Unbuildable
+from ...tritons.index import Index
+from ...tritons.order import in_order
+from ...tritons.specs import Pinned, pinned_in, release_named
+from ...tritons.versions import releases, require_order, versions_of
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,16 @@ class Line:
 
 
 def line_between(provider: Provider, good: str, bad: str) -> Line:
-    """Two releases give the releases between them, unless a repository was named that has their tags."""
+    """Two releases give the releases between them, unless a repository was named that has their tags.
+
+    Two versions of a package give those between them, and so do two of its wheels in one folder.
+    """
     first, last = release_named(good), release_named(bad)
     if first and last and not (provider.repo and all(provider.mirror.find(f"v{tag}") for tag in (first, last))):
-        low, high = sorted([Version(first), Version(last)])
-        between = [release for release in RELEASES if low < Version(release) < high]
-        return Line([first, *(between if Version(first) == low else between[::-1]), last])
+        return Line(_from_to(sorted({*releases(), first, last}, key=Version), first, last))
+    if not all(release_named(spec) or provider.commit_named(spec) for spec in (good, bad)):
+        return Line([good, *_wheels_between(provider, good, bad), bad])
     start, end = (_commit(provider, spec) for spec in (good, bad))
-    if start is None or end is None:
-        return Line([good, bad])
     if start == end:
         return Line([start, end], is_commits=True)
     if not (forward := first_parents(provider, end, start)):
@@ -43,9 +48,7 @@ def line_between(provider: Provider, good: str, bad: str) -> Line:
 
 
 def line_in_bundle(tritons: Sequence[TritonInfo], good: TritonInfo, bad: TritonInfo) -> Line:
-    names = [triton.name for triton in sorted(set(tritons), key=triton_order)]
-    names = names if names.index(good.name) <= names.index(bad.name) else names[::-1]
-    return Line([good.name, *names[names.index(good.name) + 1 : names.index(bad.name)], bad.name])
+    return Line(_from_to([triton.name for triton in in_order(tritons)], good.name, bad.name))
 
 
 def merged_branch(provider: Provider, commit: str) -> list[str]:
@@ -58,6 +61,37 @@ def first_parents(provider: Provider, end: str, after: str) -> list[str]:
     return provider.mirror.repo.git.rev_list("--first-parent", "--reverse", end, f"^{after}", "--").split()
 
 
-def _commit(provider: Provider, spec: str) -> str | None:
+def _from_to(names: list[str], first: str, last: str) -> list[str]:
+    names = names if names.index(first) <= names.index(last) else names[::-1]
+    return [first, *names[names.index(first) + 1 : names.index(last)], last]
+
+
+def _wheels_between(provider: Provider, good: str, bad: str) -> list[str]:
+    first, last, index = pinned_in(good), pinned_in(bad), provider.index
+    files = [Path(spec) for spec in (good, bad) if spec.endswith(".whl") and "://" not in spec]
+    if len(files) == 2 and files[0].absolute().parent == files[1].absolute().parent:
+        (first, last), index = map(_named_by, files), Index(str(files[0].parent))
+    if not (first and last and first.package == last.package):
+        return []
+    try:
+        known = {info.name: info for info in versions_of(provider, first.package, index, [first, last])}
+    except Unbuildable as error:
+        log.warning("%s", error)
+        return []
+    names = _from_to(list(known), str(first), str(last))
+    if names[2:]:
+        require_order([known[name] for name in names])
+    paths = {str(Pinned(first.package, wheel.version)): str(wheel.path) for wheel in index.wheels(first.package)}
+    return [paths[name] if files else name for name in names[1:-1]]
+
+
+def _named_by(wheel: Path) -> Pinned | None:
+    try:
+        return Pinned(*parse_wheel_filename(wheel.name)[:2])
+    except ValueError:
+        return None
+
+
+def _commit(provider: Provider, spec: str) -> str:
     release = release_named(spec)
-    return provider.mirror.resolve(f"v{release}") if release else provider.commit_named(spec)
+    return provider.mirror.resolve(f"v{release}" if release else spec.strip())

@@ -1,5 +1,6 @@
 """Bisection of a line of candidates, some of which cannot be tested, for every part of a loss."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,12 +14,16 @@ class Boundary(NamedTuple):
 
 
 def find_boundaries(
-    line: Sequence[str], test: Callable[[str], bool], loss: Callable[[str, str], float], least: float
+    line: Sequence[str],
+    test: Callable[[str], bool],
+    loss: Callable[[str, str], float],
+    least: float,
+    smallest: float = -math.inf,
 ) -> list[Boundary]:
     """The line runs from good to bad, and its ends are tested already.
 
     `test` measures a candidate and says whether it could. `loss` is of two that were tested. The half with the
-    greater loss is always followed, and the other too if its loss is at least `least`.
+    greater loss is followed if that is at least `smallest`, and the other too if its loss is at least `least`.
     """
     untestable: set[int] = set()
 
@@ -31,9 +36,8 @@ def find_boundaries(
             return [Boundary(line[low], tuple(line[low + 1 : high + 1]))]
         halves = {(a, b): loss(line[a], line[b]) for a, b in ((low, middle), (middle, high))}
         worse = max(halves, key=halves.__getitem__)
-        return [
-            boundary for half, size in halves.items() if half == worse or size >= least for boundary in search(*half)
-        ]
+        followed = (half for half, size in halves.items() if size >= (smallest if half == worse else least))
+        return [boundary for half in followed for boundary in search(*half)]
 
     return search(0, len(line) - 1)
 

@@ -92,6 +92,8 @@ class Tester:
         whole = self.loss(line.specs[0], line.specs[-1])
         is_sized = self.symptom is Verdict.SLOWER or self.follows_prediction
         self.least = max(floor, LEAST_CHANGE * self.follows_prediction, LEAST_SHARE * whole) if is_sized else 1
+        # A commit that holds less of the loss than this is one of many, and is not blamed.
+        self.smallest = min(self.least, whole / 2) if is_sized else -math.inf
 
     def finish(self) -> None:
         cache.forget(JOURNAL_SECTION, self._journal)

@@ -14,13 +14,18 @@ from ...measure.weighing import floor_of
 from ...store.triage import Triage
 from .. import History
 from ..records import WEIGHING_SOURCES
+from .columns import Columns
+from .decisions import triaged
+from .lines import Lines
 from .model import Change, Notice, Report
-from .notices import minor_losses, notices_in
-from .points import Columns, Points
+from .notices import notices_in
+from .points import Points
+from .remarks import minor_losses, unconfirmed_jump
 from .series import changes_in
 
 DETECTOR_SOURCES = (
     *("history/**/*.py", "compare/*.py", "predict/trust.py", "targets/*.py", "core/metrics.py"),
+    "tritons/order.py",
     *WEIGHING_SOURCES,
 )
 MACHINE_CAUSE = "The machine changed: the same code, or the vendor's baseline, moved as well. See the runner's clocks."
@@ -32,9 +37,7 @@ def analyse(history: History, triage: Triage | None = None, floor: float = DEFAU
         report = _detect(history, floor)
         with suppress(OSError):
             cache.remember("changes", key, report)
-    if not (triage and triage.decisions):
-        return report
-    return Report([_triaged(c, triage) for c in report.changes], [_excused(n, triage) for n in report.notices])
+    return triaged(history, report, triage) if triage and triage.decisions else report
 
 
 def explain(history: History, change: Change) -> Judgement | None:
@@ -50,21 +53,16 @@ def explain(history: History, change: Change) -> Judgement | None:
 
 
 def _detect(history: History, usual_floor: float) -> Report:
-    columns, changes, notices = Columns(history), [], list[Notice]()
+    columns, changes, remarks = Columns(history), list[Change](), list[Notice]()
+    lines = Lines(history, columns).by_series()
     for name, span in history.spans.items():
-        own_floor, native = (float(columns.arrays[column][span.stop - 1]) for column in ("floor", "native"))
-        points, floor = Points(columns, span), floor_of(usual_floor, own_floor if own_floor > 0 else None, native > 0)
-        changes += (found := changes_in(name, points, floor))
-        losses = {change.at for change in found if change.change < 0}
-        notices += (note for note in minor_losses(columns, points, floor) if note.at not in losses)
-    return Report(changes, notices_in(history, columns) + notices)
-
-
-def _triaged(change: Change, triage: Triage) -> Change:
-    standing = triage.standing([change.series, change.case], [change.at, change.code_hash])
-    state = "accepted" if standing.accepted and change.state == "open" else change.state
-    return replace(change, state=state, notes=tuple(standing.notes), links=tuple(standing.links))
-
-
-def _excused(notice: Notice, triage: Triage) -> Notice:
-    return replace(notice, accepted=triage.standing([notice.series, notice.case], [notice.at]).accepted)
+        for line in lines[name]:
+            own_floor, native = (float(columns.arrays[column][line.rows[-1]]) for column in ("floor", "native"))
+            floor = floor_of(usual_floor, own_floor if own_floor > 0 else None, native > 0)
+            found = changes_in(name, points := Points(columns, span, line.rows), floor)
+            changes += (replace(c, state="aside") if c.state == "open" and line.is_aside else c for c in found)
+            if not line.is_aside:
+                losses = {change.at for change in found if change.change < 0}
+                remarks += (note for note in minor_losses(columns, points, floor) if note.at not in losses)
+                remarks += unconfirmed_jump(columns, points, found, floor)
+    return Report(changes, notices_in(history, columns, lines) + remarks)

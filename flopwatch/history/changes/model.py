@@ -10,7 +10,10 @@ from ...core.schema import Figure, Interval
 from ...core.text import percent
 
 Cause = Literal["compiler", "kernel", "kernel and compiler", "autotuner", "machine", "unknown"]
-State = Literal["open", "recovered", "accepted", "gain"]
+# "aside" is of a loss that is not made good, on another line than the one that is followed.
+State = Literal["open", "recovered", "accepted", "gain", "aside"]
+# The notices that need attention as an open loss does.
+BROKEN = ("wrong", "failed", "unsupported", "unchecked", "untimed")
 
 
 class Change(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,13 +70,23 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
 
     series: str
     # "worse" is of a metric that passed its threshold. "note" is of a loss that is unsure or at equal clock only.
-    kind: Literal["wrong", "failed", "suspect", "worse", "stopped", "note"]
+    kind: Literal[
+        "wrong", "failed", "unsupported", "unchecked", "untimed", "suspect", "worse", "stopped", "note", "unconfirmed"
+    ]
     at: str
     text: str
     case: str = ""
     accepted: bool = False
     # The last sound point, if there is one, and the first after it.
     rows: tuple[int | None, int]
+    # Where the code that is wrong or failing today first was so.
+    code_row: int | None = None
+    # It is on another line than the one that is followed.
+    aside: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.accepted or self.aside)
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -84,10 +97,13 @@ class Report(msgspec.Struct, frozen=True):
     def open_losses(self) -> list[Change]:
         return [change for change in self.changes if change.state == "open"]
 
+    @property
+    def broken(self) -> list[Notice]:
+        return [notice for notice in self.notices if notice.kind in BROKEN and notice.is_open]
+
     def status(self, has_records: bool) -> Exit:
         """Only flopwatch's own records can tell a kernel's failure from a run that never took place."""
-        broken = has_records and any(n.kind in ("wrong", "failed") and not n.accepted for n in self.notices)
-        return Exit.PROBLEM if self.open_losses or broken else Exit.FINE
+        return Exit.PROBLEM if self.open_losses or (has_records and self.broken) else Exit.FINE
 
 
 def by_commit(changes: list[Change]) -> list[list[Change]]:

@@ -1,15 +1,12 @@
-"""The sound points of one series as a line through time, with what the records know about each step along it."""
+"""The sound points of one line of a series, with what the records know about each step along it."""
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ...core.schema import UNSOUND_MARKS
-from .. import History
 from ..table import EDGE_PARTS, EDGES
+from .columns import Columns
 from .edge import Edge
 from .model import Cause
 
@@ -17,62 +14,12 @@ from .model import Cause
 BASELINE_POINTS = 8
 
 
-class Columns:
-    """The table as plain arrays, which are many times faster to index. Text is by its code; -1 stands for none."""
-
-    def __init__(self, history: History) -> None:
-        self.has_records = history.has_records
-        self.arrays: dict[str, Any] = {}
-        self.texts: dict[str, Any] = {}
-        for name, column in history.points.items():
-            if isinstance(column.dtype, pd.CategoricalDtype):
-                # The three columns of hashes share their codes, so that one can be compared with another.
-                shared = name in (f"{edge}_hash" for edge in EDGES)
-                names = (history.points["code_hash"] if shared else column).cat.categories
-                recoded = np.where(column.cat.categories == "", -1, names.get_indexer(column.cat.categories))
-                self.arrays[name], self.texts[name] = recoded.astype(np.int32)[column.cat.codes], names
-            else:
-                self.arrays[name] = column.to_numpy()
-        marked = [not UNSOUND_MARKS.isdisjoint(marks.split()) for marks in self.texts["marks"]]
-        self.is_sound = (self.arrays["value"] > 0) & ~np.array([*marked, False])[self.arrays["marks"]]
-
-    @cached_property
-    def points_after(self) -> np.ndarray:
-        """For each commit, the median number of later points in the series that have it."""
-        series, commits = (pd.Series(self.arrays[name]) for name in ("series", "commit"))
-        later = series.groupby(series).cumcount(ascending=False)
-        return later.groupby(commits).median().reindex(range(len(self.texts["commit"]))).to_numpy()
-
-    def text(self, name: str, row: int) -> str:
-        code = self.arrays[name][row]
-        return self.texts[name][code] if code >= 0 else ""
-
-    def in_order(self, rows: np.ndarray) -> np.ndarray:
-        """By Triton's order within each version of the kernel. An edited kernel goes on from the newest Triton."""
-        time, source, rank = (self.arrays[name][rows] for name in ("time", "source_hash", "rank"))
-        if not self.has_records or len(rows) < 2 or (np.diff(time) > 0).all() or len(np.unique(source)) == 1:
-            return rows
-        versions: list[list[int]] = []
-        known: set[int] = set()
-        by_time = np.argsort(time, kind="stable")
-        for run in np.split(by_time, np.flatnonzero(np.diff(time[by_time])) + 1):
-            # Source may differ from Triton to Triton within a run, and a run of other Tritons may share none.
-            if not versions or (known.isdisjoint(source[run].tolist()) and rank[run].max() >= rank[versions[-1]].max()):
-                versions.append([])
-                known = set()
-            versions[-1] += run.tolist()
-            known |= set(source[run].tolist())
-        line: list[int] = []
-        for version in versions:
-            line += [at for at in sorted(version) if not line or rank[at] >= rank[line[-1]]]
-        return rows[line]
-
-
 class Points:
-    def __init__(self, columns: Columns, span: slice) -> None:
+    def __init__(self, columns: Columns, span: slice, line: np.ndarray) -> None:
+        """`span` has all of the series' rows, and `line` those to follow, in order."""
         self._columns = columns
         self._all_rows = span.start + np.flatnonzero(columns.is_sound[span])
-        self.rows = columns.in_order(self._all_rows)
+        self.rows = line[columns.is_sound[line]]
         self.has_hashes = columns.has_records
         self.log_values = np.log(self["value"])
 

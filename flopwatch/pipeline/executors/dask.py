@@ -45,9 +45,7 @@ class DaskExecutor:
         except ImportError:
             raise UserError("--dask needs Dask distributed. Run `pip install distributed`.") from None
         self._targets = [target_named(name).name for name in settings.targets]
-        self._setup = tasks.Setup(
-            replace(limits, jobs=None), settings.triton_repo, settings.build_command, built_in_suite()
-        )
+        self._setup = tasks.Setup(replace(limits, jobs=None), settings, built_in_suite())
         self._lost = (distributed.KilledWorker, CancelledError)
         try:
             self.client = _connect(distributed, address, limits.workers)

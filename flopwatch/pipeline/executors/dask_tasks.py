@@ -16,6 +16,7 @@ from ...core import cache
 from ...core.agreement import Agreement
 from ...core.errors import UserError
 from ...core.schema import Machine
+from ...core.settings import Settings
 from ...core.workers.reports import listening, noting_tracebacks
 from ...measure.goal import Goal
 from ...measure.workload import FoundGpu
@@ -24,6 +25,7 @@ from ...suites.finding import built_in_suite
 from ...suites.selection import Selection
 from ...targets import Target
 from ...tritons import Provider, Triton
+from ...tritons.specs import pinned_in
 from ..results import SampledResult
 from ..timing_plan import LastRun
 from .executor import Limits
@@ -38,8 +40,7 @@ class Setup(NamedTuple):
     """What a worker needs to stand in for the client."""
 
     limits: Limits
-    triton_repo: str | None
-    build_command: str | None
+    settings: Settings
     built_in_suite: Path
 
 
@@ -134,6 +135,6 @@ def _suite_here(setup: Setup, suite: Path) -> Path:
 def _triton_here(setup: Setup, triton: Triton) -> Triton:
     if triton.path.exists():
         return triton
-    if triton.info.kind == "local":
+    if triton.info.kind == "local" and not pinned_in(triton.info.name):
         raise UserError(f"A Dask worker cannot see {triton.path}. Share that folder, or name a release or a commit.")
-    return Provider(setup.triton_repo, setup.build_command).get(triton.info.name)
+    return Provider.of(setup.settings).get(triton.info.name)

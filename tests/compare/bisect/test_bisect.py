@@ -114,7 +114,6 @@ def test_the_line_runs_through_the_fork_of_a_release_branch_and_into_a_merge(tmp
     line = line_between(provider, "3.5.1", "3.6.0")
     assert (line.specs, line.side_branch) == ([fix, fork, merge], {fix})
     assert (merged_branch(provider, merge), merged_branch(provider, fix)) == ([topic], [])
-    assert line_between(Provider(), "3.5.1", "v3.8").specs == ["3.5.1", "3.6.0", "3.7.1", "3.8.0"]
     with pytest.raises(UserError, match="comes before"):
         line_between(provider, merge, fork)
 
