@@ -10,8 +10,7 @@ import venv
 from collections.abc import Collection
 from pathlib import Path
 
-from ..core.errors import UserError, log
-from ..core.text import counted
+from ..core.errors import log
 from .installation import holds_triton, import_environment
 from .lean import lean_variables
 from .memory import available_bytes
@@ -29,8 +28,6 @@ _SHELL_PART = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\{out\}""", re.DOTALL
 def build(
     mirror: Mirror, commit: str, command: str | None, out: Path, scratch: Path, minutes: float | None = None
 ) -> None:
-    if minutes is not None and not minutes > 0:
-        raise UserError(f"build_minutes takes a number of minutes above 0, or inf for no limit, not {minutes:g}.")
     failure = f"Triton at {commit[:12]} did not build."
     given = {name for name, value in os.environ.items() if value} | set(re.findall(r"(\w+)=", command or ""))
     with open_workshop(given) as workshop:
@@ -38,8 +35,7 @@ def build(
         limit = TimeLimit(minutes or DEFAULT_MINUTES)
         env = {name: value for name, value in workshop.variables.items() if name not in given}
         env |= lean_variables(available_bytes(), given)
-        jobs = f", with {counted(int(env['MAX_JOBS']), 'job')}" if "MAX_JOBS" in env else ""
-        log.info("Building Triton at %s%s.", commit[:12], "" if command else jobs)
+        log.info("Building Triton at %s.", commit[:12])
         mirror.check_out(commit, workshop.checkout)
         with workshop.downloading():
             if command:
@@ -78,8 +74,8 @@ def _install(
     project: Path, tools: Path, out: Path, scratch: Path, failure: str, env: dict[str, str], limit: TimeLimit
 ) -> None:
     """Isolates the build as pip would, but at a fixed path: the compiler is given the path of nanobind's headers."""
-    if not shutil.which("ccache"):
-        log.info("With ccache installed, the next commit would build much faster.")
+    advice = "" if shutil.which("ccache") else " With ccache installed, the next commit would build much faster."
+    log.info("MAX_JOBS is %s.%s", env.get("MAX_JOBS") or os.environ["MAX_JOBS"], advice)
     python = None
     if {"PIP_NO_BUILD_ISOLATION", "UV_NO_BUILD_ISOLATION"}.isdisjoint(os.environ):
         venv.create(tools, symlinks=True)

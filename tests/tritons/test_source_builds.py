@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from flopwatch.core import pruning
-from flopwatch.core.errors import UserError
 from flopwatch.core.files import GIB
 from flopwatch.tritons import Provider, Unbuildable, source
 from flopwatch.tritons.lean import lean_variables
@@ -159,14 +158,10 @@ def test_ccache_has_all_that_the_next_commit_left_alone(repo, index, tmp_path, m
 
 def test_a_build_is_stopped_at_its_limit(repo, tmp_path, own_cache):
     mirror = Mirror(str(repo))
-    arguments = mirror, mirror.resolve("main"), "sleep 600; : {out}", tmp_path / "out", tmp_path
     with pytest.raises(Unbuildable, match=r"limit of 0\.005 minutes\. Raise build_minutes"):
-        source.build(*arguments, minutes=0.005)
+        source.build(mirror, mirror.resolve("main"), "sleep 600; : {out}", tmp_path / "out", tmp_path, minutes=0.005)
     assert not [child for child in psutil.Process().children(recursive=True) if child.name() == "sleep"]
     assert not leftovers(own_cache)
-    for minutes in (0, -1, float("nan")):
-        with pytest.raises(UserError, match="build_minutes takes"):
-            source.build(*arguments, minutes=minutes)
 
 
 @pytest.mark.parametrize(
