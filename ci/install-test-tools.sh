@@ -4,10 +4,11 @@
 set -eu
 venv=$1
 
-# AMD's real HIP runtime, to hold the bindings to, and actionlint for the workflows.
-if command -v micromamba >/dev/null && [ ! -d "$venv/tools" ]; then
-    micromamba create -q -y -p "$PWD/$venv/tools" -c conda-forge hip-runtime-amd=6.3.3 actionlint >/dev/null ||
-        echo "No HIP runtime or actionlint."
+# AMD's real HIP runtime, to hold the bindings to, linters for the workflows, and what drives a source build.
+if command -v micromamba >/dev/null && [ ! -x "$venv/tools/bin/ccache" ]; then
+    micromamba create -q -y -p "$PWD/$venv/tools" -c conda-forge \
+        hip-runtime-amd=6.3.3 actionlint shellcheck ccache ninja >/dev/null ||
+        echo "No HIP runtime, actionlint, shellcheck or ccache."
 fi &
 
 "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable '.[dev,dask]' triton==3.9.0
