@@ -10,6 +10,11 @@ inputs:
   targets:
     description: Such as "gfx950 gfx942". By default, the GPU present, else gfx950.
     default: ""
+  default-triton:
+    description: >-
+      The Triton for a project that pins none: a release such as 3.9.0, or "newest" of those that flopwatch knows.
+      By default, the one that the runner's Python has, else the newest.
+    default: ""
   require-gpu:
     description: If "true", a change that could not be timed is inconclusive.
     default: "false"
@@ -29,6 +34,7 @@ runs:
         SUITE: ${{ inputs.suite }}
         BASE: ${{ inputs.base }}
         TARGETS: ${{ inputs.targets }}
+        DEFAULT_TRITON: ${{ inputs.default-triton }}
         REQUIRE_GPU: ${{ inputs.require-gpu }}
         REQUIRE_CHECK: ${{ inputs.require-check }}
         REPORTS: ${{ inputs.reports }}

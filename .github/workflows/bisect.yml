@@ -3,7 +3,7 @@ on:
   workflow_dispatch:
     inputs:
       good:
-        description: A release or commit at which the case is fine
+        description: A release, commit or package==version at which the case is fine
         required: true
       bad:
         description: One at which it is not
@@ -12,26 +12,31 @@ on:
         description: The case, or a part of its name
         required: true
       target:
-        type: choice
-        description: The GPU
-        options: [gfx950, gfx942]
+        description: The GPU, such as gfx942. By default, the first of FLOPWATCH_TARGETS.
 permissions:
   contents: read
 jobs:
+  targets:
+    uses: ./.github/workflows/targets.yml
+    with:
+      only: ${{ inputs.target }}
+
   bisect:
-    runs-on: [self-hosted, "${{ inputs.target }}"]
+    needs: targets
+    runs-on: [self-hosted, "${{ fromJSON(needs.targets.outputs.list)[0] }}"]
     timeout-minutes: 1440
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/install
       # Status 1 means that a culprit was found. Two releases are bisected down to a commit.
       - run: >-
-          flopwatch bisect "--good=$GOOD" "--bad=$BAD" -k "$CASE" "--target=$TARGET"
+          flopwatch bisect "--good=$GOOD" "--bad=$BAD" -k "$CASE" "--target=$TARGET" --index "$INDEX"
           --triton-repo https://github.com/triton-lang/triton --report "$GITHUB_STEP_SUMMARY" || [ $? = 1 ]
         env:
           GOOD: ${{ inputs.good }}
           BAD: ${{ inputs.bad }}
           CASE: ${{ inputs.case }}
-          TARGET: ${{ inputs.target }}
+          TARGET: ${{ fromJSON(needs.targets.outputs.list)[0] }}
+          INDEX: ${{ secrets.FLOPWATCH_INDEX || vars.FLOPWATCH_INDEX }}

@@ -10,17 +10,17 @@ jobs:
   cpu:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
           persist-credentials: false
       - uses: ./
         with:
-          # The emulator checks these two. Without its GPU, sm90 cannot be checked.
-          targets: gfx950 gfx942
+          # GitHub gives a fork's pull request no variables, so that is checked for both.
+          targets: ${{ vars.FLOPWATCH_TARGETS || 'gfx950 gfx942' }}
           require-check: "true"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: cpu

@@ -18,7 +18,11 @@ env:
   COMMIT: ${{ inputs.commit || github.event.workflow_run.head_sha }}
 
 jobs:
+  targets:
+    uses: ./.github/workflows/targets.yml
+
   gpu:
+    needs: targets
     if: >-
       github.event_name == 'workflow_dispatch' ||
       (github.event.workflow_run.head_repository.full_name == github.repository &&
@@ -26,7 +30,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [gfx950, gfx942]
+        target: ${{ fromJSON(needs.targets.outputs.list) }}
     runs-on: [self-hosted, "${{ matrix.target }}"]
     permissions:
       contents: read
@@ -36,7 +40,7 @@ jobs:
           [[ "$COMMIT" =~ ^[0-9a-f]{40}$ ]]
           echo "FLOPWATCH_CACHE=$HOME/.cache/flopwatch-gate" >> "$GITHUB_ENV"
         shell: bash
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           ref: ${{ env.COMMIT }}
           fetch-depth: 0
@@ -45,17 +49,25 @@ jobs:
         with:
           base: ${{ inputs.base || github.event.workflow_run.pull_requests[0].base.ref || github.event.repository.default_branch }}
           targets: ${{ matrix.target }}
+          # Not the one that came with the runner's torch, which is too old for many kernels.
+          default-triton: newest
           require-gpu: "true"
           require-check: "true"
-      - run: mkdir -p flopwatch-reports && echo "$STATUS" > flopwatch-reports/conclusion
+          # The folder is inside the artifact, since a download makes none for an artifact that comes alone.
+          reports: flopwatch-reports/${{ matrix.target }}
+      - run: mkdir -p "$REPORTS" && echo "$STATUS" > "$REPORTS/conclusion"
         if: ${{ !cancelled() }}
         env:
+          REPORTS: flopwatch-reports/${{ matrix.target }}
           STATUS: ${{ job.status }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: ${{ matrix.target }}
           path: flopwatch-reports
+      - run: '"$RUNNER_TEMP/flopwatch/bin/flopwatch" cache prune --older-than 14'
+        if: ${{ !cancelled() }}
+        continue-on-error: true
 
   # These two may write, so they run the default branch's code alone, and read reports as text.
   comment-on-cpu:
@@ -67,11 +79,11 @@ jobs:
       pull-requests: write
       statuses: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/install
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         continue-on-error: true
         with:
           name: cpu
@@ -84,7 +96,7 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
 
   comment-on-gpu:
-    needs: [gpu, comment-on-cpu]
+    needs: [targets, gpu, comment-on-cpu]
     if: ${{ !cancelled() && needs.gpu.result != 'skipped' }}
     runs-on: ubuntu-latest
     permissions:
@@ -92,17 +104,21 @@ jobs:
       pull-requests: write
       statuses: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/install
-      - uses: actions/download-artifact@v4
+      # A target without a report gets a failed status, so that none is left waiting.
+      - uses: actions/download-artifact@v8
+        continue-on-error: true
         with:
+          merge-multiple: true
           path: ${{ runner.temp }}/reports
       - run: |
-          for target in gfx950 gfx942; do
+          for target in $TARGETS; do
             conclusion=$(grep -sx success "$RUNNER_TEMP/reports/$target/conclusion" || echo failure)
             python ci/comment.py "$COMMIT" "$target" "$conclusion" "$RUNNER_TEMP/reports/$target/gate.md"
           done
         env:
+          TARGETS: ${{ needs.targets.outputs.words }}
           GITHUB_TOKEN: ${{ github.token }}

@@ -4,14 +4,18 @@ inputs:
   name:
     description: The artifact's name.
     required: true
+  results:
+    description: The results folder.
+    default: ~/flopwatch-results
 runs:
   using: composite
   steps:
     - shell: bash
-      run: flopwatch nightly outbox --remote origin --results ~/flopwatch-results --out outbox
+      run: flopwatch nightly outbox --remote origin --results "${RESULTS/#\~/$HOME}" --out outbox
       env:
+        RESULTS: ${{ inputs.results }}
         GITHUB_TOKEN: ${{ github.token }}
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.name }}
         path: outbox
