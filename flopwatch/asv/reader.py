@@ -15,6 +15,8 @@ MAX_COMBINATIONS = 100_000
 NEWEST_FORMAT = 2
 # For benchmarks that benchmarks.json no longer lists.
 USUAL_UNITS = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}
+# What asv gives a benchmark that sets none.
+NO_UNIT = "unit"
 ROW_FIELDS = (
     "series",
     "case",
@@ -29,7 +31,7 @@ ROW_FIELDS = (
     "low",
     "high",
 )
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
 def result_files(folder: Path) -> list[Path]:
@@ -52,7 +54,7 @@ def read_results(folder: Path, paths: list[Path]) -> tuple[list[tuple[Any, ...]]
                 rows += list(_rows(data, path, described))
         except disk.Damaged as error:
             damaged.append(str(error))
-        except _MALFORMED as error:
+        except MALFORMED as error:
             damaged.append(f"{path} is damaged or not asv's ({type(error).__name__}: {error}).")
     return rows, damaged
 
@@ -69,7 +71,7 @@ def _rows(data: dict[str, Any], path: Path, described: dict[str, Any]) -> Iterat
         axes, prefix = entry.get("params") or [], name.rpartition(".")[2].partition("_")[0]
         if math.prod(map(len, axes)) > MAX_COMBINATIONS:
             raise disk.Damaged(path, f"gives {name} more than {MAX_COMBINATIONS:,} combinations of parameters")
-        unit = str(described.get(name, {}).get("unit") or USUAL_UNITS.get(prefix, "unit"))
+        unit = str(described.get(name, {}).get("unit") or USUAL_UNITS.get(prefix, NO_UNIT))
         for index, combination in enumerate(itertools.product(*axes)):
             value, low, high = (_item(entry.get(key), index) for key in ("result", "stats_ci_99_a", "stats_ci_99_b"))
             status = "failed" if value is None else "ok" if math.isfinite(value) else "unsupported"

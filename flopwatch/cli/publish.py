@@ -13,7 +13,7 @@ Folders = Annotated[
     typer.Option(
         "--results",
         metavar="DIR",
-        help="A results folder, ours or asv's. Ours can be repeated.",
+        help="A results folder, which can be repeated; or another tool's folder or file, or a CSV file.",
         show_default="results",
     ),
 ]

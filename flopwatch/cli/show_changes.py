@@ -10,11 +10,13 @@ from ..core.errors import Exit, UserError, log
 from ..core.text import counted, percent, percent_range, short
 from ..history import History, load_history
 from ..history.changes import Change, Report, by_commit, explain
+from ..history.foreign import KNOWN_FORMATS
 from ..report.verdicts import sentences
 from ..targets import target_named
 from .console import print_json, print_table, say
 
 EXPLAINED_GROUPS = 20
+NAMED_FILES = 20
 WHO = {"unknown": "", "machine": ", the machine changed"}
 
 
@@ -22,13 +24,19 @@ def open_history(*paths: Path) -> History:
     path = min(paths, key=Path.exists)
     if not path.exists():
         raise UserError(
-            f"{path} does not exist. `flopwatch run` stores results; or name a results folder or a CSV file."
+            f"{path} does not exist. `flopwatch run` stores results; or name a folder or a file of results."
         )
     history = load_history(*paths)
-    for problem in history.damaged:
+    for problem in history.damaged[:NAMED_FILES]:
         log.warning("%s It is skipped.", problem)
-    if history.points.empty and (path.is_file() or not history.damaged):
-        log.warning("%s holds no results. `flopwatch run --results DIR` stores some.", path)
+    if len(history.damaged) > NAMED_FILES:
+        log.warning("So are %s more.", f"{len(history.damaged) - NAMED_FILES:,}")
+    if history.points.empty and history.damaged:
+        raise UserError(f"No result in {path} could be read. The warnings above say why.")
+    if history.points.empty:
+        raise UserError(f"{path} holds no results. `flopwatch run --results DIR` stores some. {KNOWN_FORMATS}")
+    if not history.has_records and len(history.spans) == len(history.points):
+        log.warning("Each series in %s has one point, so no change can show. Name a history of several runs.", path)
     return history
 
 
@@ -64,7 +72,9 @@ def show_changes(history: History, report: Report, as_json: bool, everything: bo
     if not as_json:
         others = len(report.changes) - len(report.open_losses)
         rest = f" --all also shows {others:,} gains and settled losses." if others and not everything else ""
-        say(f"Open losses: {len(report.open_losses):,}, in {counted(len(history.spans), 'series')}.{rest}", "bold")
+        skipped = f" {counted(len(history.damaged), 'file')} could not be read." * bool(history.damaged)
+        series = counted(len(history.spans), "series")
+        say(f"Open losses: {len(report.open_losses):,}, in {series}.{skipped}{rest}", "bold")
     return report.status(history.has_records)
 
 

@@ -1,4 +1,4 @@
-"""Results over time as one table, from a results folder, an asv results folder or a CSV file."""
+"""Results over time as one table, from a results folder, or from what other tools and people keep."""
 
 from .loading import load_history
 from .table import History
