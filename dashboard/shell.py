@@ -7,6 +7,7 @@ import streamlit as st
 
 from flopwatch.core.errors import UserError
 from flopwatch.core.text import counted, markdown
+from flopwatch.history.foreign import KNOWN_FORMATS
 from flopwatch.report.views.catalogue import FACETS, Scope
 
 from . import data, widgets
@@ -39,10 +40,13 @@ def _page(title: str, view: Callable[[Scope], None]) -> None:
     st.title(title)
     try:
         scope = data.current_scope()
-        _name_damaged_files(scope.history.damaged)
+        _name_damaged_files(scope.history.damaged, is_all=scope.series.empty)
+        if scope.series.empty and scope.history.damaged:
+            return
         if scope.series.empty:
             st.info(f"There are no results in {markdown(', '.join(map(str, data.folders())))} yet. To store some, run:")
             st.code("flopwatch run", "sh")
+            st.caption(KNOWN_FORMATS)
         elif (scope := _filtered(scope)).shown.any():
             view(scope)
         else:
@@ -51,10 +55,11 @@ def _page(title: str, view: Callable[[Scope], None]) -> None:
         st.error(markdown(str(error)))
 
 
-def _name_damaged_files(problems: list[str]) -> None:
+def _name_damaged_files(problems: list[str], is_all: bool) -> None:
     if problems:
         named = "\n".join(f"- {markdown(problem)}" for problem in problems[:NAMED_FILES])
-        st.warning(f"{counted(len(problems), 'file')} could not be read. The rest is shown.\n\n{named}")
+        rest = "There are no other results, so nothing is shown." if is_all else "The rest is shown."
+        (st.error if is_all else st.warning)(f"{counted(len(problems), 'file')} could not be read. {rest}\n\n{named}")
 
 
 def _filtered(scope: Scope) -> Scope:

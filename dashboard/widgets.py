@@ -46,11 +46,12 @@ def day(label: str, name: str) -> date | None:
     return value
 
 
-def table(rows: pd.DataFrame, name: str) -> None:
-    """st.dataframe shows its cells as plain text, which st.table does not."""
+def table(rows: pd.DataFrame, name: str, exact: Sequence[str] = ()) -> None:
+    """st.dataframe shows its cells as plain text, which st.table does not. `exact` columns keep four digits."""
     shown = rows.dropna(axis="columns", how="all") if len(rows) else rows
     formats = {
-        str(c): st.column_config.NumberColumn(format=_number_format(shown[c])) for c in shown.select_dtypes("floating")
+        str(c): st.column_config.NumberColumn(format="%.4g" if c in exact else _number_format(shown[c]))
+        for c in shown.select_dtypes("floating")
     }
     height = 35 * (min(len(rows), MAX_ROWS_HIGH) + 1) + 3
     # The grid has a download button of its own, so what it holds must be safe in a spreadsheet too.

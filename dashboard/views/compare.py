@@ -22,15 +22,17 @@ TIMED = {
 def show(scope: Scope) -> None:
     worst = next((group[0] for group in by_commit(scope.report.open_losses)), None)
     machine = scope.series.at[worst.series, "machine"] if worst else None
+    # Another tool's suites are configurations, and none of them is the base.
+    config = scope.series.at[worst.series, "config"] if worst and not scope.history.has_records else BASE_CONFIG
     left, right = st.columns(2, gap="large")
     with left:
-        old = _pick(scope, "Old", machine, worst.before if worst else None, -2)
+        old = _pick(scope, "Old", machine, config, worst.before if worst else None, -2)
     with right:
-        new = _pick(scope, "New", machine, worst.at if worst else None, -1)
+        new = _pick(scope, "New", machine, config, worst.at if worst else None, -1)
     pairs = comparison.matched(scope, old, new)
     if not scope.history.has_records:
         st.info("These results were not timed together and hold no code, so only their ratios are shown.")
-        widgets.table(comparison.ratio_table(pairs), "comparison")
+        widgets.table(comparison.ratio_table(scope, pairs), "comparison", exact=("Old", "New", "New / old"))
         return
     if not (judgements := comparison.judgements(scope, pairs)):
         st.info("No case applies to either side.")
@@ -45,19 +47,25 @@ def show(scope: Scope) -> None:
     _case(by_name[widgets.choice("Case", "case", list(by_name))])
 
 
-def _pick(scope: Scope, side: str, machine: str | None, commit: str | None, otherwise: int) -> comparison.Pick:
+def _pick(
+    scope: Scope, side: str, machine: str | None, config: str, commit: str | None, otherwise: int
+) -> comparison.Pick:
     first, second, third = st.columns([3, 2, 2])
     with first:
-        machine = widgets.choice(f"{side} runner", f"{side.lower()}_runner", scope.values("machine"), machine)
+        machine = widgets.choice(f"{side} runner", f"{side.lower()}_runner", scope.values("machine"), machine, _named)
     with second:
         config = widgets.choice(
-            "Configuration", f"{side.lower()}_config", scope.values("config", machine=machine), BASE_CONFIG
+            "Configuration", f"{side.lower()}_config", scope.values("config", machine=machine), config, _named
         )
     commits = scope.values("commit", machine=machine, config=config)
     default = commit if commit in commits else commits[otherwise:][0]
     with third:
         title = "Triton" if scope.history.has_records else "Commit"
         return comparison.Pick(machine, config, widgets.choice(title, side.lower(), commits[::-1], default, short))
+
+
+def _named(name: str) -> str:
+    return name or "(unnamed)"
 
 
 def _case(judgement: Judgement) -> None:

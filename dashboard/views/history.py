@@ -46,6 +46,8 @@ def show(scope: Scope) -> None:
     st.caption(
         "Bars are 99% intervals. A percentage is a change of what the line shows. Where the code changed, it comes "
         "from timing both sides in one run, so it leaves out what the machine did between two runs."
+        if scope.history.has_records
+        else "A percentage is a change of what the line shows. Any bars are the spread that the tool itself gave."
     )
     _point(scope, detail(timeline, row))
     with st.expander("The points as a table"):
@@ -56,7 +58,11 @@ def show(scope: Scope) -> None:
             "y": timeline.title(metric),
             "base": "Baseline",
         }
-        widgets.table(table[list(titles)].rename(columns=titles), "history")
+        widgets.table(
+            table[list(titles)].rename(columns=titles),
+            "history",
+            exact=[] if scope.history.has_records else [titles["y"]],
+        )
 
 
 def _point(scope: Scope, point: Detail) -> None:

@@ -24,7 +24,7 @@ def matched(scope: Scope, old: Pick, new: Pick) -> pd.DataFrame:
     """
     keys = ["case", "target"]
     before, after = (
-        scope.points(*keys, "file", "value", "unit", "predicted_cycles", **pick._asdict())
+        scope.points(*keys, "series", "file", "value", "unit", "predicted_cycles", **pick._asdict())
         .reset_index(names="row")
         .astype(dict.fromkeys([*keys, "file"], str))
         for pick in (old, new)
@@ -81,9 +81,15 @@ def verdict_table(found: list[Judgement]) -> pd.DataFrame:
     return table
 
 
-def ratio_table(pairs: pd.DataFrame) -> pd.DataFrame:
-    """For other projects' data, which has no samples to judge by."""
-    table = pd.DataFrame(
-        {"Benchmark": pairs["case"], "Unit": pairs["unit_new"], "Old": pairs["value_old"], "New": pairs["value_new"]}
+def ratio_table(scope: Scope, pairs: pd.DataFrame) -> pd.DataFrame:
+    """For other projects' data, which has no samples to judge by. The worst comes first, whatever its unit."""
+    old, new = (
+        pairs[f"value_{side}"].mask(pairs[f"series_{side}"].isin(scope.history.rates), 1 / pairs[f"value_{side}"])
+        for side in ("old", "new")
     )
-    return table.assign(**{"New / old": table["New"] / table["Old"]}).sort_values("New / old", ascending=False)
+    units = pairs["unit_new"].astype(object).fillna(pairs["unit_old"].astype(object))
+    is_alike = units == pairs["unit_old"].astype(object)
+    table = pd.DataFrame({"Benchmark": pairs["case"], "Unit": units, "Old": old.where(is_alike), "New": new})
+    table["New / old"] = table["New"] / table["Old"]
+    table["Throughput (%)"] = 100 * (pairs["value_old"] / pairs["value_new"] - 1).where(is_alike)
+    return table.sort_values("Throughput (%)")

@@ -41,11 +41,14 @@ class Timeline:
         span = scope.history.spans[series]
         self.points = scope.history.points.iloc[span][scope.shown[span]]
         self.changes = [change for change in scope.report.changes if change.series == series]
+        self.is_rate = series in scope.history.rates
 
     def title(self, metric: str) -> str:
         if metric in METRICS:
             return METRICS[metric].title
         unit = self.about["unit"]
+        if metric == VALUE and self.is_rate:
+            return unit if "is better" in unit.lower() else f"{unit} (higher is better)"
         return RATES.get(metric) or (TIME.title if unit == TIME.unit else f"Value ({unit})")
 
     def metrics(self) -> list[str]:
@@ -58,14 +61,19 @@ class Timeline:
     def keys(self) -> dict[str, int]:
         """A name for each point that links can hold, and its row."""
         pairs = zip(self.points["commit"], self.points["file"], strict=True)
-        keys = [f"{commit}@{Path(file).stem}" if file else commit for commit, file in pairs]
+        keys = pd.Series([f"{commit}@{Path(file).stem}" if file else commit for commit, file in pairs])
+        if not self.scope.history.has_records:
+            # Other tools time one commit many times.
+            keys = keys.mask(keys.duplicated(keep=False), keys + "@" + (keys.groupby(keys).cumcount() + 1).astype(str))
         return dict(zip(keys, self.points.index, strict=True))
 
     def table(self, metric: str) -> pd.DataFrame:
         points = self.points[["commit", "status", "time"]].astype({"commit": str, "status": str})
         table = with_versions(points).assign(**self._values(metric), row=points.index)
-        table["position"] = pd.factorize(table["commit"])[0]
-        table["is_last"] = ~table["commit"].duplicated(keep="last")
+        # In other projects' data a commit may be timed for weeks while its Triton moves, so each run has a place.
+        places = table["commit" if self.scope.history.has_records else "row"]
+        table["position"] = pd.factorize(places)[0]
+        table["is_last"] = ~places.duplicated(keep="last")
         table["date"] = pd.to_datetime(table["time"], unit="s").dt.strftime("%Y-%m-%d %H:%M")
         source, commit, time = (self.points[column].to_numpy() for column in ("source_hash", "commit", "time"))
         edited = (source[1:] != source[:-1]) & (source[1:] != "") & (source[:-1] != "") & (time[1:] != time[:-1])
@@ -74,7 +82,9 @@ class Timeline:
         table["event"] = np.where(np.append(False, edited & first_seen), "kernel changed", "")[: len(table)]
         table["step"] = ""
         for change in (change for change in self.changes if change.rows[1] in table.index):
-            table.loc[change.rows[1], "step"] = _label(change, metric) + " creep" * (change.kind == "creep")
+            table.loc[change.rows[1], "step"] = _label(change, metric, self.is_rate) + " creep" * (
+                change.kind == "creep"
+            )
             if change.cause == "machine":
                 table.loc[change.rows[1], "event"] = "machine changed"
             elif change.line_change is not None and metric not in (*METRICS, "ratio"):
@@ -143,7 +153,7 @@ class Timeline:
             return {"y": y, "low": nothing, "high": nothing, "base": y * 0 + 1 if metric == "ratio" else nothing}
         times = {"y": points["value"], "low": points["low"], "high": points["high"], "base": points["baseline"]}
         if metric == VALUE:
-            return times
+            return {part: 1 / value for part, value in times.items()} if self.is_rate else times
         by_bytes = metric == "bandwidth" or (metric == "peak" and points["bytes_moved"].notna().any())
         work = points["bytes_moved"] / 1e9 if by_bytes else points["flops"] / 1e12
         if metric == "peak":
@@ -153,11 +163,11 @@ class Timeline:
         return {part: work / seconds for part, seconds in times.items()}
 
 
-def _label(change: Change, metric: str) -> str:
+def _label(change: Change, metric: str, is_rate: bool) -> str:
     """The same kind of figure as the line that it stands beside."""
     if metric in METRICS:
         return "slower" if change.change < 0 else "faster"
-    return replace(change, change=inverse(change.change)).size if metric == VALUE else change.size
+    return replace(change, change=inverse(change.change)).size if metric == VALUE and not is_rate else change.size
 
 
 @dataclass(frozen=True)
@@ -236,5 +246,7 @@ def samples_chart(side: Side) -> tuple[pd.DataFrame, Spec]:
 
 def describe_key(key: str) -> str:
     commit, _, record = key.partition("@")
+    if record.isdigit():
+        return f"{short(commit)} (run {record})"
     when = f" ({record[:4]}-{record[4:6]}-{record[6:8]} {record[9:11]}:{record[11:13]})" if record[:8].isdigit() else ""
     return short(commit) + when
