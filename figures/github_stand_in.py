@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -35,8 +35,6 @@ class Hub(ThreadingHTTPServer):
         # The status, message and headers with which to answer the next requests.
         self.refusals: list[tuple[int, str, dict[str, object]]] = []
         self.loses_replies = 0
-        # Called once a request has taken effect, before its reply.
-        self.on_write: Callable[[], object] = lambda: None
 
     @property
     def variables(self) -> dict[str, str]:
@@ -55,8 +53,6 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def reply(self, status: int, body: object, **headers: object) -> None:
-        if self.command != "GET":
-            self.server.on_write()
         self.send_response(status)
         for name, value in {"content-type": "application/json", **headers}.items():
             self.send_header(name.replace("_", "-"), str(value))

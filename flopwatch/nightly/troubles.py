@@ -44,9 +44,9 @@ def troubles(history: History, report: Report, suspects: bool = False) -> list[T
         before, after = (None if row is None else history.points.iloc[row] for row in finding.rows)
         assert after is not None
         if isinstance(finding, Change):
-            told = finding.size, finding.cause, " ".join(finding.remarks)
+            told = [finding.size, finding.cause, " ".join(finding.remarks)]
         else:
-            told = finding.kind, _cause(before, after), finding.text
+            told = [finding.kind, _cause(before, after), finding.text]
         names = (after[column] for column in ("series", "case", "target", "config", "machine"))
         good, seen = None if before is None else before["commit"], (float(after["time"]), after["revision"])
         return Trouble._make([*names, good, after["commit"], kind_of(finding), *told, *seen])
@@ -54,7 +54,7 @@ def troubles(history: History, report: Report, suspects: bool = False) -> list[T
     broken = sorted(report.broken, key=lambda notice: notice.kind not in COMPARABLE)
     losses = sorted(report.open_losses, key=lambda change: change.change)
     suspected = [notice for notice in report.notices if suspects and notice.kind == "suspect" and notice.is_open]
-    return list(map(trouble, [*broken, *losses, *suspected]))
+    return [*map(trouble, broken), *map(trouble, losses), *map(trouble, suspected)]
 
 
 def _cause(before: pd.Series | None, after: pd.Series) -> str:

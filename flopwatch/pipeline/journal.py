@@ -35,11 +35,8 @@ class Journal:
         key = digest_of(self._scope, what)
         self._keys.append(key)
         page = cache.recall(JOURNAL_SECTION, key, _Timed)
-        if (
-            page
-            and 0 <= time.time() - page.time < MAX_AGE_SECONDS
-            and not (page.record and self._store.holds(page.record))
-        ):
+        is_spent = page and page.record and self._store.holds(page.record)
+        if page and 0 <= time.time() - page.time < MAX_AGE_SECONDS and not is_spent:
             log.info("%s was timed before this run was interrupted.", page.sampled[0].result.case)
             return page.sampled
         sampled = measure()

@@ -107,7 +107,8 @@ def _search(package: str, yanked: bool, source: Any, settings: dict[str, str]) -
 
     trusted = settings.get("trusted-host", "").split()
     verify = ssl.create_default_context(cafile=settings["cert"]) if "cert" in settings else True
-    with PyPIClient(trusted_hosts=trusted, verify=verify, timeout=REQUEST_SECONDS) as client:
+    client: Any = PyPIClient(trusted_hosts=trusted, verify=verify, timeout=REQUEST_SECONDS)
+    with client:
         client.auth = MultiDomainBasicAuth(prompting=False, index_urls=source.get("index_urls", ()))
         return list(PackageFinder(client, only_binary=[package], **source).find_all_packages(package, yanked))
 

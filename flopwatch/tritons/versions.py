@@ -28,9 +28,8 @@ def versions_of(
     provider: Provider, package: str, index: Index | None = None, also: Sequence[Pinned] = ()
 ) -> list[TritonInfo]:
     """What is known of each without downloading it, oldest first. Its name is its SPEC. `also` may be withdrawn."""
-    dates = dict.fromkeys(also) | {
-        Pinned(package, w.version): w.date for w in (index or provider.index).wheels(package)
-    }
+    wheels = (index or provider.index).wheels(package)
+    dates = dict.fromkeys(also) | {Pinned(package, wheel.version): wheel.date for wheel in wheels}
     listed = (
         TritonInfo(id="", name=str(pinned), kind="local", version=str(pinned.version), date=date)
         for pinned, date in dates.items()

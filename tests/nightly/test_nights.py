@@ -1,3 +1,4 @@
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,7 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 from figures import planted
+from figures.killed_nights import Trials
+from flopwatch.build.bundle import read_bundle
 from flopwatch.core.errors import UserError
+from flopwatch.core.settings import load_settings
 from flopwatch.history import load_history
 from flopwatch.nightly.branch import ResultsBranch
 from flopwatch.nightly.night import Night
@@ -13,8 +17,9 @@ from flopwatch.nightly.plan import plan_night
 from flopwatch.pipeline.project import Project
 from flopwatch.store.folder import Store
 from flopwatch.tritons import Provider
+from flopwatch.tritons.installation import installed_folder
 from tests.store.samples import add
-from tests.tritons.fakes import COPY, commit, git
+from tests.tritons.fakes import COPY, commit, git, wheel
 
 SETTINGS = f"""
 suite = "suite.py"
@@ -123,3 +128,57 @@ def test_a_night_takes_the_head_the_newest_release_and_the_missed_nights(tmp_pat
     provider, nothing = Provider(str(tmp_path / "triton"), COPY), load_history(tmp_path / "results")
     assert [each.info.name for each in plan_night(provider, nothing).tritons] == [commits[0], commits[3]]
     assert {each.info.name for each in plan_night(provider, nothing, backfill=2).tritons} == set(commits)
+
+
+def test_a_head_that_does_not_build_leaves_a_bundle_of_the_release_and_an_alert_of_its_own(
+    flopwatch, hub, remote, tmp_path
+):
+    commits = planted.plant(tmp_path / "triton", 4, {}, broken={1, 2, 3})
+    git(tmp_path / "triton", "tag", "v3.9.0", commits[0])
+    (tmp_path / "suite.py").write_text(planted.SUITE)
+    (tmp_path / "flopwatch.toml").write_text(SETTINGS.replace("tonight", "main"))
+    built = flopwatch("nightly", "build", "--out", "bundle.zip", "--follow", "", "--index", "", cwd=tmp_path)
+    assert (built.status, "Error: Could not get the Triton to follow" in built.err) == (2, True)
+    assert [(each.triton.name, each.triton.role) for each in read_bundle(tmp_path / "bundle.zip")] == [
+        (commits[0], "beside")
+    ]
+    assert flopwatch("nightly", "report", cwd=tmp_path).status == 1
+    (issue,) = hub.data["issues"]
+    assert "cannot build or fetch the Triton" in issue["title"]
+    assert f"Triton at {commits[3][:12]} did not build" in issue["body"]
+
+
+def test_a_folder_of_wheels_is_followed_and_a_bisection_without_an_answer_is_tried_again(
+    cpu, hub, remote, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setattr("flopwatch.nightly.plan.releases", list)
+    (tmp_path / "suite.py").write_text(planted.SUITE)
+    (tmp_path / "flopwatch.toml").write_text(
+        'suite = "suite.py"\n[nightly]\nfollow = "wheels"\nrepository = "us/kernels"'
+    )
+
+    def arrives(number):
+        options = planted.SPILLING if number >= 2 else {}
+        package = planted.PACKAGE.format(number=number, real=f"{installed_folder()}/triton", options=options)
+        return wheel(tmp_path / "wheels", f"3.9.0.dev{number}", {"triton/__init__.py": package})
+
+    def night():
+        Night(Project(nightly=replace(load_settings().nightly, suspects=True))).whole(cpu)
+        return [issue["title"] for issue in hub.data["issues"]]
+
+    first = arrives(1)
+    assert night() == []
+    first.rename(tmp_path / first.name)
+    arrives(2), arrives(3)
+    assert "between Triton 3.9.0.dev1+" in night()[0]
+    assert "It could not be bisected" in hub.data["issues"][0]["body"]
+    (tmp_path / first.name).rename(first)
+    assert night() == ["likely slower, by its code alone, at Triton triton==3.9.0.dev2: gemm"]
+    assert "Spill loads and stores" in hub.data["issues"][0]["body"]
+
+
+def test_a_night_that_is_killed_loses_nothing_and_doubles_nothing(hub, tmp_path):
+    trials = Trials(tmp_path, hub)
+    assert [trials.faults(effect) for effect in ("^push", "^POST /hook")] == [[], []]

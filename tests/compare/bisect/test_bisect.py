@@ -134,3 +134,22 @@ def test_without_a_reference_it_finds_the_first_other_outputs_until_they_are_acc
     assert flopwatch(*shlex.split(command)[1:], cwd=tmp_path).status == 0
     assert flopwatch("compare", *repo.commits[::3], *repo.options, cwd=tmp_path).status == 0
     assert repo.bisect(cpu).status == 0
+
+
+def test_an_even_creep_is_called_one_and_blames_no_commit(gpu, plant):
+    repo = plant(9, {number: {"REPEAT": 16 + number} for number in range(9)})
+    done = repo.bisect(gpu)
+    found = report.as_json(done)
+    assert (done.status, found["first_bad"], found["creep"]["until"]) == (1, [], repo.commits[-1])
+    assert found["creep"]["change"] == pytest.approx(found["ends"][0]["change"])
+    assert "No single Triton is to blame. It is a creep" in report.as_markdown(done)
+
+
+def test_between_two_folders_it_says_that_it_had_nothing_to_try(flopwatch, plant, tmp_path):
+    repo = plant(2, {1: planted.SPILLING})
+    git(tmp_path / "triton", "worktree", "add", "-q", tmp_path / "old", repo.commits[0])
+    ends = ["--good", tmp_path / "old", "--bad", tmp_path / "triton", "--report", tmp_path / "report.md"]
+    done = flopwatch("bisect", *ends, "--suite", tmp_path / "suite.py", "--json")
+    assert (done.status, done.json["between"]) == (1, 0)
+    assert done.json["caveat"].startswith("There was nothing to try between the two ends")
+    assert "There was nothing to try" in (tmp_path / "report.md").read_text()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from flopwatch.compare.bisect.search import find_boundaries
 
 
-def search(losses, broken=(), length=256):
+def search(losses, broken=(), length=256, smallest=0):
     tried = {0, length - 1}
 
     def test(name):
@@ -14,7 +14,7 @@ def search(losses, broken=(), length=256):
     def loss(a, b):
         return sum(size for at, size in losses.items() if int(a) < at <= int(b))
 
-    steps = find_boundaries(list(map(str, range(length))), test, loss, 0.02)
+    steps = find_boundaries(list(map(str, range(length))), test, loss, 0.02, smallest)
     return [list(map(int, boundary.suspects)) for boundary in steps], tried
 
 
@@ -43,3 +43,10 @@ def test_a_long_broken_stretch_is_left_in_strides():
 
 def test_a_loss_in_two_steps_gives_both_and_a_trifle_is_not_chased():
     assert search({40: 0.05, 200: 0.1, 130: 0.005})[0] == [[40], [200]]
+
+
+def test_no_commit_of_an_even_creep_is_blamed_but_a_step_within_it_is():
+    creep = dict.fromkeys(range(1, 256), 0.03 / 255)
+    found, tried = search(creep, smallest=0.015 * 0.9)
+    assert (found, len(tried) <= 5) == ([], True)
+    assert search(creep | {77: 0.05}, smallest=0.02)[0] == [[77]]
