@@ -11,9 +11,9 @@ from ..build.bundle import read_bundle
 from ..core.errors import UserError
 from ..core.schema import TritonInfo
 from ..pipeline.project import Project
-from ..tritons import RELEASES
 from ..tritons.order import triton_order
 from ..tritons.specs import release_named
+from ..tritons.versions import releases
 from .format import commit_hash
 from .plan import bundle_path
 from .view import refresh_view
@@ -22,7 +22,7 @@ BRANCH_NAMES = (None, "HEAD", "main", "master")
 
 
 class TritonHistory(Repo):
-    """Holds the known releases or a bundle's Tritons, those with results, and any that is named later."""
+    """Holds upstream's releases or a bundle's Tritons, those with results, and any that is named later."""
 
     dvcs = "flopwatch"
     _default_branch = "main"
@@ -35,7 +35,7 @@ class TritonHistory(Repo):
         revisions = refresh_view(self.project.store)
         self._dates = {commit_hash(revision.triton.name): revision.date_ms for revision in revisions}
         bundle = bundle_path()
-        runnable = [e.triton for e in read_bundle(bundle, unpack=False)] if bundle else list(map(_release, RELEASES))
+        runnable = [e.triton for e in read_bundle(bundle, unpack=False)] if bundle else list(map(_release, releases()))
         for triton in (*runnable, *(revision.triton for revision in revisions)):
             self._add(triton, triton.name)
         self._head = (not bundle and self.project.settings.triton) or max(runnable, key=triton_order).name

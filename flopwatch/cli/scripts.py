@@ -80,7 +80,7 @@ class ScriptWriter(NamedTuple):
             # A bundle may come from elsewhere, so only variables that this project itself sets may reach a worker.
             if self.project.settings.config(build.config.name).variables == build.config.variables:
                 installed = self.project.provider.get("installed")
-                return installed if installed.info.name == build.triton.name else None
+                return installed if installed.info.id == build.triton.id else None
         return None
 
 

@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import msgspec.inspect
@@ -79,7 +79,7 @@ class Nightly(msgspec.Struct, frozen=True):
     # At most this many a night.
     bisections: int = 2
     # Each night removes from the cache what lay unused for this long. 0 keeps everything.
-    keep_days: float = 14
+    keep_days: Annotated[float, msgspec.Meta(ge=0, le=100_000)] = 14
     # Whether code that was not timed and looks slower raises an alert.
     suspects: bool = False
     # Without these, nothing is published, no issue is kept, and no site is written.

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,9 +12,10 @@ from ..core.text import code, code_block, markdown, markdown_table, printable, s
 from ..history import History
 from ..history.changes.notices import DAY_SECONDS
 from ..report.verdicts import MAX_CHARS, MAX_ROWS
+from ..store.triage import LOSS
 from .culprits import Bisected, bisection_of
 from .outages import Outage
-from .troubles import COMPARABLE, Trouble
+from .troubles import Trouble
 
 # A nightly runner whose last timing is older than this has missed tonight.
 DOWN_SECONDS = 20 * 3600
@@ -83,17 +84,19 @@ def runner_alerts(history: History, targets: Sequence[str], outages: Sequence[Ou
 
 def _key(trouble: Trouble, bisected: Bisected | None) -> str:
     if trouble.is_tritons:
-        return digest_of(True, bisected.first_bad[-1] if bisected and bisected.first_bad else trouble.bad)
+        culprit = bisected.first_bad[-1] if bisected and bisected.first_bad else trouble.bad
+        return digest_of(True, culprit, *filter(None, [trouble.family]))
     # Under a pinned Triton only the moment tells troubles apart. All machines see an edit at one revision.
     is_edit = trouble.cause in ("kernel", "new case") and trouble.revision[-1:] not in ("", "+")
     return digest_of(trouble.kind, trouble.cause, trouble.revision if is_edit else (trouble.machine, trouble.since))
 
 
-def _former_keys(trouble: Trouble) -> list[str]:
-    if trouble.kind not in COMPARABLE:
-        return []
-    is_machines = trouble.cause == "machine"
-    return [digest_of(*(["machine", trouble.machine] if is_machines else [trouble.is_tritons]), trouble.bad)]
+def _former_keys(trouble: Trouble, bisected: Bisected | None) -> Iterator[str]:
+    yield _key(trouble, None)
+    # The first release told alerts apart by their Triton alone.
+    if trouble.kind in (LOSS, "wrong", "failed"):
+        scope = ["machine", trouble.machine] if trouble.cause == "machine" else [trouble.is_tritons]
+        yield digest_of(*scope, bisected.first_bad[-1] if bisected and bisected.first_bad else trouble.bad)
 
 
 def _alert(key: str, members: list[tuple[Trouble, Bisected | None]]) -> Alert:
@@ -110,7 +113,7 @@ def _alert(key: str, members: list[tuple[Trouble, Bisected | None]]) -> Alert:
         markdown_table(["Series", "Throughput", "First seen at", "What changed", "Why"], rows),
         bisected.report if bisected else "It has not been bisected." if worst.is_tritons else "",
     ]
-    former = tuple(dict.fromkeys(key for each, _ in members for key in _former_keys(each)))
+    former = tuple(dict.fromkeys(key for member in members for key in _former_keys(*member)))
     since = min(each.since for each, _ in members)
     return Alert(key, title, "\n\n".join(filter(None, parts))[:MAX_CHARS], former, since)
 

@@ -65,7 +65,7 @@ def bisect_new(pipeline: Pipeline, project: Project, history: History, found: li
     tries = {each: len(_attempts(each, results)) for each in found if each.is_tritons and each.machine == machine}
     for each in sorted(tries, key=tries.__getitem__):
         if tries[each] < ATTEMPTS and not ((last := bisection_of(each, results)) and last.is_answer):
-            groups[each.good, each.bad, each.target, each.config].append(each)
+            groups[each.good, each.bad, each.target, each.config, each.family].append(each)
     pending = list(groups.values())
     while pending and (limit := limit - 1) >= 0:
         group = pending.pop(0)

@@ -34,6 +34,7 @@ class Steps:
         problem = None
         try:
             yield
+            self._problems.pop(what, None)
         except Exception as error:
             problem = self._problems[what] = str(error) if isinstance(error, UserError) else in_words(error)
             self._bug = self._bug or (None if isinstance(error, UserError | OSError) else error)

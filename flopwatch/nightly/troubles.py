@@ -1,5 +1,6 @@
 """The findings of a history that people must hear about, each with what a bisection or an alert needs to know."""
 
+import re
 from typing import NamedTuple
 
 import pandas as pd
@@ -35,6 +36,13 @@ class Trouble(NamedTuple):
     @property
     def is_tritons(self) -> bool:
         return self.kind in COMPARABLE and "compiler" in self.cause and self.good not in (None, self.bad)
+
+    @property
+    def family(self) -> str:
+        """Troubles at one Triton share an alert if they are of one family. A release or a wheel holds many changes."""
+        if self.kind == "suspect":
+            return self.kind
+        return "" if self.kind == LOSS or re.fullmatch("[0-9a-f]{40}", self.bad) else "broken"
 
 
 def troubles(history: History, report: Report, suspects: bool = False) -> list[Trouble]:

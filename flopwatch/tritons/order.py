@@ -1,5 +1,6 @@
 """Triton's own order of its builds, whatever the order in which they were recorded, and the line that each lies on."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -56,6 +57,7 @@ def is_placed(info: TritonInfo) -> bool:
     return _place(info).depth != _AFTER_MAIN
 
 
+@functools.cache
 def public_version(text: str) -> Version:
     """Without a suffix such as +git1a2b3c4d, whose alphabetical order means nothing."""
     try:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from flopwatch.store.folder import Store
+from flopwatch.tritons.versions import releases
 
 ROOT = Path(__file__).parents[2]
 GEMM = "gemm/portable/v3_grouped/fp8/4096x4096x8192"
@@ -29,7 +30,7 @@ def asv(tmp_path):
 
 
 def test_asv_run_measures_a_case_and_flopwatch_counts_the_result(asv, stand_in, tmp_path):
-    (tmp_path / "flopwatch.toml").write_text(f'suite = "{ROOT}/tests/specimens/faulty.py"')
+    (tmp_path / "flopwatch.toml").write_text(f'suite = "{ROOT}/tests/specimens/faulty.py"\ntriton = "3.9.0"')
     done = asv("run", "-b", "sound|raises", "-e", env=stand_in)
     assert done.returncode == 2, done.stdout
     assert "no such [bold]shape" in done.stdout
@@ -48,4 +49,4 @@ def test_asv_compares_shows_and_publishes_the_shipped_results(asv, tmp_path):
     assert "H100" in asv("show", "3.6.0", "-b", "v3_grouped").stdout
     assert asv("publish").returncode == 0
     index = json.loads((tmp_path / ".asv/html/index.json").read_text())
-    assert sorted(index["tags"], key=index["tags"].get) == ["3.4.0", "3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0"]
+    assert sorted(index["tags"], key=index["tags"].get) == releases()

@@ -1,6 +1,7 @@
 """Histories with releases, pins, gaps and repeated runs, whose truth is known."""
 
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -114,8 +115,8 @@ def test_a_case_that_falls_silent_needs_attention_until_it_is_back(nights, kind)
     fields, patience = SILENT[kind]
     nights.run((head(0), {}))
     statuses = []
-    for depth, given in enumerate([fields, fields, {}], 1):
-        nights.run((head(depth), given))
+    for depth, night in enumerate([fields, fields, {}], 1):
+        nights.run((head(depth), night))
         statuses.append(nights.report().status(has_records=True))
         assert broken(nights.report()) == [(kind, "0000001")] * statuses[-1]
     assert statuses == [patience == 1, 1, 0]
@@ -250,7 +251,7 @@ def test_only_what_was_last_measured_on_the_followed_line_needs_attention(tmp_pa
     costs = [(at, state["cost"]) for at, state in enumerate(line) if state["status"] == "ok"]
     expected = [
         old / new - 1
-        for step, ((_, old), (at, new)) in enumerate(zip(costs, costs[1:], strict=False))
+        for step, ((_, old), (at, new)) in enumerate(pairwise(costs))
         if at >= accepted_until and min(cost for _, cost in costs[step + 1 :]) > old
     ]
     is_accepted = accepted_until and all(_code(state) == _code(line[-1]) for state in line[accepted_until - 1 :])

@@ -134,3 +134,11 @@ def test_an_issue_closed_by_hand_reopens_only_for_a_trouble_that_began_later(nig
     assert (report(), issue["state"]) == (1, "closed")
     issue["closed_at"] = "2026-01-01T00:00:00Z"
     assert (report(), issue["state"]) == (1, "open")
+
+
+@pytest.mark.parametrize(("old", "new", "count"), [(head(0), head(1), 1), (PIN, release("3.9.0"), 2)])
+def test_a_loss_and_a_wrong_result_share_an_issue_at_a_commit_but_not_at_a_release(nights, hub, old, new, count):
+    for case, fields in (("slower", {"cost": 2}), ("wrong", {"status": "wrong"})):
+        nights.run((old, {}), case=case)
+        nights.run((new, fields), case=case)
+    assert (report(), len(issues(hub))) == (1, count)

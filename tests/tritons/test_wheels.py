@@ -41,6 +41,7 @@ def test_a_version_comes_from_the_named_index_or_by_its_address_and_keeps_its_co
     assert by_address.info == Provider().get(str(wheel)).info
     assert by_address.info.name == f"3.7.0+git1a2b3c4d.{named.info.id[:8]}"
     assert fakes.mark(named) == "3.7.0+git1a2b3c4d"
+    assert "secret" not in line_between(Provider(), "3.6.0", f"{served}/amd-triton/{wheel.name}").specs[-1]
     wheel.unlink()
     assert Provider(index=served).get(named.info.name) == named
 

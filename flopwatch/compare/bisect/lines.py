@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from ...core.errors import UserError, log
 from ...core.schema import TritonInfo
+from ...core.text import without_password
 from ...tritons import Provider, Unbuildable
 from ...tritons.index import Index
 from ...tritons.order import in_order
@@ -34,7 +35,7 @@ def line_between(provider: Provider, good: str, bad: str) -> Line:
     if first and last and not (provider.repo and all(provider.mirror.find(f"v{tag}") for tag in (first, last))):
         return Line(_from_to(sorted({*releases(), first, last}, key=Version), first, last))
     if not all(release_named(spec) or provider.commit_named(spec) for spec in (good, bad)):
-        return Line([good, *_wheels_between(provider, good, bad), bad])
+        return Line([_shareable(provider, good), *_wheels_between(provider, good, bad), _shareable(provider, bad)])
     start, end = (_commit(provider, spec) for spec in (good, bad))
     if start == end:
         return Line([start, end], is_commits=True)
@@ -83,6 +84,13 @@ def _wheels_between(provider: Provider, good: str, bad: str) -> list[str]:
         require_order([known[name] for name in names])
     paths = {str(Pinned(first.package, wheel.version)): str(wheel.path) for wheel in index.wheels(first.package)}
     return [paths[name] if files else name for name in names[1:-1]]
+
+
+def _shareable(provider: Provider, spec: str) -> str:
+    """Reports repeat the ends. Once a wheel is in the cache, its address finds it without the password."""
+    if without_password(spec) != spec:
+        provider.get(spec)
+    return without_password(spec)
 
 
 def _named_by(wheel: Path) -> Pinned | None:

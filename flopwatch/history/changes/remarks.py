@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.stats import median_abs_deviation
 
 from ...compare.power import both_figures
 from ...core.text import percent, percent_range
 from .columns import Columns
 from .model import Change, Notice
+from .noise import median, spread
 from .points import Points
 from .series import PLAIN_JUMP
 
@@ -41,10 +41,9 @@ def unconfirmed_jump(columns: Columns, points: Points, changes: Sequence[Change]
     level = points.log_values[max(0, len(points) - 1 - RECENT_POINTS, *changed, *points.breaks()) : -1]
     if not len(level):
         return
-    newest = points.log_values[-1]
-    jump = newest - np.median(level)
-    noise = median_abs_deviation(level, scale="normal")
-    least = max(LARGE_JUMP, JUMP_SIGMAS * noise) if len(level) >= LEAST_POINTS else PLAIN_JUMP
+    newest, usual = points.log_values[-1], median(level)
+    jump = newest - usual
+    least = max(LARGE_JUMP, JUMP_SIGMAS * spread(level - usual)) if len(level) >= LEAST_POINTS else PLAIN_JUMP
     # A series that has been there more than once before has a second mode.
     if abs(jump) > max(least, floor) and (abs(level - newest) < abs(jump) / 4).sum() < 2:
         text = f"Throughput is {percent(math.expm1(-jump))} in the newest point alone. The next will tell if it lasts."
