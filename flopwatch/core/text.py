@@ -8,6 +8,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 _ACTIVE = re.compile(r"[\\`*_{}\[\]<>#!|~$&]|^[-+=]|(?<=^\d)[.)]")
 # No escape stops a mention, a reference to an issue or a bare address from becoming a link. A word joiner does.
 _LINKED = re.compile(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=\S)|(?<=www)(?=\.)|(?<=GH)(?=-\d)", re.IGNORECASE)
+# An escaped character, a code span, or a bare pipe.
+_IN_CELL = re.compile(r"(?P<escape>\\.)|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)|`+|\|")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -37,7 +39,12 @@ def code_block(text: str, language: str = "") -> str:
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """The cells are Markdown already."""
     lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in row) + " |" for row in lines)
+    return "\n".join("| " + " | ".join(map(_table_cell, row)) + " |" for row in lines)
+
+
+def _table_cell(cell: str) -> str:
+    """A table takes one backslash from before each pipe, even in a code span, where a backslash is the user's own."""
+    return _IN_CELL.sub(lambda found: found["escape"] or found[0].replace("|", "\\|"), cell)
 
 
 def spreadsheet_cell(value: object) -> object:
