@@ -50,22 +50,22 @@ def show(scope: Scope) -> None:
 def _pick(
     scope: Scope, side: str, machine: str | None, config: str, commit: str | None, otherwise: int
 ) -> comparison.Pick:
-    first, second, third = st.columns([3, 2, 2])
+    # A CSV file may name neither runners nor configurations.
+    is_named = scope.series[["machine", "config"]].ne("").any(axis=None)
+    first, second, third = st.columns([3, 2, 2]) if is_named else [st.container()] * 3
     with first:
-        machine = widgets.choice(f"{side} runner", f"{side.lower()}_runner", scope.values("machine"), machine, _named)
+        machine = _choice(f"{side} runner", f"{side.lower()}_runner", scope.values("machine"), machine)
     with second:
-        config = widgets.choice(
-            "Configuration", f"{side.lower()}_config", scope.values("config", machine=machine), config, _named
-        )
+        config = _choice("Configuration", f"{side.lower()}_config", scope.values("config", machine=machine), config)
     commits = scope.values("commit", machine=machine, config=config)
     default = commit if commit in commits else commits[otherwise:][0]
     with third:
-        title = "Triton" if scope.history.has_records else "Commit"
+        title = "Triton" if scope.history.has_records else f"{side} commit"
         return comparison.Pick(machine, config, widgets.choice(title, side.lower(), commits[::-1], default, short))
 
 
-def _named(name: str) -> str:
-    return name or "(unnamed)"
+def _choice(label: str, name: str, options: list[str], default: str | None) -> str:
+    return "" if options == [""] else widgets.choice(label, name, options, default, lambda each: each or "(unnamed)")
 
 
 def _case(judgement: Judgement) -> None:

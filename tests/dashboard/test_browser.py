@@ -13,6 +13,7 @@ from flopwatch.core.schema import PairedChange, TritonInfo
 from flopwatch.dashboard.shell import PAGES
 from flopwatch.store.folder import Store
 from flopwatch.store.triage import Triage
+from tests.history.foreign.samples import RUNS, tflops, write
 from tests.store.samples import add, record, result
 
 SHIPPED = Path(__file__).parents[2] / "results"
@@ -142,6 +143,26 @@ def test_another_projects_asv_results_open_in_their_own_unit(page, tmp_path):
         visit_every_page(page, address)
         page.get_by_role("link", name="History").click()
         expect(page.get_by_test_id("stVegaLiteChart").first).to_contain_text("Value (furlongs)")
+
+
+def test_a_rate_is_shown_in_its_own_unit_and_a_loss_as_a_fall(page, tmp_path):
+    write(tmp_path / "cut.json", "{")
+    with dashboard("--results", tmp_path) as (address, _):
+        page.goto(address)
+        expect(page.get_by_text("1 file could not be read. There are no other results")).to_be_visible()
+        write(tmp_path / "h.csv", "kernel,commit,TFLOPS\n" + "".join(f"gemm,c{n // 2},{tflops(n)}\n" for n in RUNS))
+        assert "-20.0%" in visit_every_page(page, address)["Overview"]
+        page.goto(f"{address}/history?series=gemm&at=c3")
+        for text in ("TFLOPS (higher is better)", "1,100", "-20.0%"):
+            expect(page.get_by_test_id("stVegaLiteChart").first).to_contain_text(text)
+        expect(page.get_by_text("Throughput -20.0% since c2")).to_be_visible()
+        page.get_by_role("link", name="Compare").click()
+        drawn(page, "Compare")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download CSV").click()
+    (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    figures = [float(row[name]) for name in ("Old", "New", "Throughput (%)")]
+    assert (row["Unit"], figures) == ("TFLOPS", pytest.approx([1100, 880, -20], rel=0.01))
 
 
 def test_the_static_site_works_from_files_and_keeps_text_as_text(flopwatch, page, tmp_path):

@@ -2,13 +2,15 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress, pairwise
 
 import numpy as np
 
-from ...core.errors import UserError
-from .dates import instants, looks_like_date
+from ...core.errors import UserError, log
+from .dates import are_dates, instants
 from .layout import FigureColumn, Layout
 from .numbers import not_a_figure, numbers
 from .paths import Origin, in_natural_order
@@ -18,6 +20,7 @@ from .units import SECONDS, is_unit, split_unit, unit_named
 
 # Versions, and numbers too short to be hashes.
 _COUNTING = re.compile(r"[v#r]?\d{1,6}(\.\d+)*")
+_PADDED = re.compile(r"-?\d+(\.0+|[.,]\d{4,}|([.,]\d+)?[eE][-+]\d+)")
 _GIVE_UNIT = 'Give a unit such as ms, TFLOPS or tokens/s, or add "higher is better" or "lower is better" to yours'
 
 
@@ -42,6 +45,8 @@ def read_table(sheet: Sheet, origin: Origin) -> Readings:
     readings = joined(parts)
     if layout.is_run_a_column:
         readings |= _runs_across(sheet, layout)
+    elif layout.is_one_run and not origin.run and 3 * len(set(readings["case"])) <= len(readings["case"]):
+        raise UserError(f"{sheet.path} has several rows for each series, but no commit or date for them. {LAYOUT}")
     if "commit" in readings and _is_newest_first(readings):
         return {name: column[::-1] for name, column in readings.items()}
     return readings
@@ -59,7 +64,7 @@ def _without_summaries(sheet: Sheet, layout: Layout) -> Sheet:
         for row, cell in enumerate(first)
     ]
     columns = [list(compress(column, kept)) for column in sheet.columns]
-    return Sheet(sheet.path, sheet.preamble, sheet.separator, sheet.header, columns, list(compress(sheet.lines, kept)))
+    return replace(sheet, columns=columns, lines=list(compress(sheet.lines, kept)))
 
 
 def _together(sheet: Sheet, places: Sequence[int], between: str) -> list[str]:
@@ -74,7 +79,7 @@ def _runs(sheet: Sheet, layout: Layout) -> Readings:
         commits = [commit or date for commit, date in zip(commits, dates, strict=True)]
     if "" in commits:
         raise BadCell(commits.index(""), "it lacks a commit or a date. Fill the cell, or start a comment with #")
-    if not dates and all(map(looks_like_date, dict.fromkeys(commits))):
+    if not dates and are_dates(commits):
         dates = commits
     return {"commit": commits} | ({"time": instants(dates, sheet.path)} if dates else {})
 
@@ -82,8 +87,7 @@ def _runs(sheet: Sheet, layout: Layout) -> Readings:
 def _runs_across(sheet: Sheet, layout: Layout) -> Readings:
     commits = [sheet.header[figure.at] for figure in layout.figures for _ in sheet.lines]
     try:
-        is_dated = all(map(looks_like_date, dict.fromkeys(commits)))
-        return {"commit": commits} | ({"time": instants(commits, sheet.path)} if is_dated else {})
+        return {"commit": commits} | ({"time": instants(commits, sheet.path)} if are_dates(commits) else {})
     except BadCell as bad:
         raise UserError(f"{sheet.path}, in the header: {bad.problem}.") from None
 
@@ -105,17 +109,30 @@ def _cases(sheet: Sheet, layout: Layout, figure: FigureColumn, table: str) -> li
         names = ["/".join(filter(None, [table * (layout.is_one_run or not label), label]))] * len(sheet.lines)
     elif "" in (names := _together(sheet, layout.names, "/")):
         raise BadCell(names.index(""), "it lacks the name of a series. Fill the cell, or start a comment with #")
-    elif label:
-        names = [f"{name}/{label}" for name in names]
+    else:
+        spelt = _spellings(names, sheet)
+        names = [f"{spelt[name]}/{label}" for name in names] if label else list(map(spelt.__getitem__, names))
     settings = [_settings(sheet.header[at], sheet.columns[at]) for at in layout.parameters]
     if not settings:
         return names
     return [f"{name}({', '.join(filter(None, row))})" for name, *row in zip(names, *settings, strict=True)]
 
 
+def _spellings(names: list[str], sheet: Sheet) -> dict[str, str]:
+    """Names that look the same are one. Those that differ in case may be two, and get a warning."""
+    firsts: dict[str, str] = {}
+    spelt = {n: firsts.setdefault(" ".join(unicodedata.normalize("NFKC", n).split()), n) for n in dict.fromkeys(names)}
+    alike: dict[str, str] = {}
+    for name in firsts.values():
+        if (other := alike.setdefault(name.casefold().rstrip("."), name)) != name:
+            log.warning("%s: %r and %r are two series. If they are one, spell them alike.", sheet.path, other, name)
+            break
+    return spelt
+
+
 def _settings(heading: str, cells: list[str]) -> list[str]:
     # pandas writes 256 as 256.000000 in some runs and not in others.
-    named = {cell: re.sub(r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0*)$", r"\1\2", cell) for cell in set(cells)}
+    named = {cell: f"{float(cell.replace(',', '.')):.15g}" if _PADDED.fullmatch(cell) else cell for cell in set(cells)}
     return [cell and f"{heading}={named[cell]}" for cell in cells]
 
 

@@ -33,6 +33,10 @@ def looks_like_date(text: str) -> bool:
     return bool(_SHAPE.match(text[:MAX_CHARS]))
 
 
+def are_dates(cells: Sequence[str]) -> bool:
+    return all(looks_like_date(text) and not math.isnan(instant(text)) for text in dict.fromkeys(cells))
+
+
 def instant(text: object) -> float:
     """Seconds since 1970, or NaN."""
     with suppress(ValueError, OverflowError):

@@ -12,7 +12,7 @@ from . import action, google_benchmark, pytest_benchmark, tritonbench
 from .csv_table import read_table
 from .paths import Origin
 from .readings import Readings, by_field
-from .sheet import read_sheet
+from .sheet import BadCell, read_sheet
 
 KNOWN_FORMATS = (
     "flopwatch reads its own results, asv's, github-action-benchmark's data.js, "
@@ -59,7 +59,10 @@ def _of_json(text: str, start: int, path: Path) -> Contents:
 def _of_sheet(text: str, path: Path, origin: Origin) -> Contents:
     sheet = read_sheet(text, path)
     if google_benchmark.is_its_sheet(sheet):
-        return Contents(by_field(google_benchmark.read_sheet(sheet)), is_told_by_name=True)
+        try:
+            return Contents(by_field(google_benchmark.read_sheet(sheet)), is_told_by_name=True)
+        except BadCell as bad:
+            raise sheet.refusal(bad) from None
     if tritonbench.is_its_sheet(sheet):
         return Contents(by_field(tritonbench.read_sheet(sheet, origin.name)))
     return Contents(read_table(sheet, origin))

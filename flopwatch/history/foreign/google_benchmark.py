@@ -6,11 +6,13 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from .dates import instant, looks_like_date
-from .headings import words_of
+from .headings import role_of, words_of
+from .numbers import numbers
 from .readings import Reading, medians
-from .sheet import Sheet
+from .sheet import SUMMARIES, Sheet
 from .units import SECONDS, split_unit, unit_named
 
+_COLUMNS = {"name", "iterations", "real_time", "cpu_time", "time_unit", "error_occurred", "error_message"}
 _AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS|min|max)")
 # The keys that projects give to --benchmark_context, by their words.
 _COMMIT = re.compile(r"(git ?)?(commit|sha|rev|revision)( ?hash| id| sha)?|git ?hash")
@@ -33,16 +35,36 @@ def read(data: dict[str, Any]) -> Iterator[Reading]:
 
 
 def is_its_sheet(sheet: Sheet) -> bool:
-    return sheet.header[:5] == ["name", "iterations", "real_time", "cpu_time", "time_unit"]
+    keys = set(map(_key, sheet.header))
+    # A date or a commit means that someone has gathered many runs.
+    return keys >= _COLUMNS and not {"date", "commit"} & set(map(role_of, sheet.header))
 
 
 def read_sheet(sheet: Sheet) -> Iterator[Reading]:
     time = instant(next(filter(looks_like_date, sheet.preamble), ""))
-    rows = [dict(zip(sheet.header, row, strict=True)) for row in zip(*sheet.columns, strict=True)]
-    for row in rows:
-        flag = row.pop("error_occurred", "").lower()
-        row |= {"error_occurred": "yes"} if flag == "true" else {"skipped": "yes"} if flag == "false" else {}
+    columns: dict[str, list[Any]] = {}
+    for heading, cells in zip(sheet.header, sheet.columns, strict=True):
+        key = _key(heading) if _key(heading) in _COLUMNS else heading
+        if key == "real_time" or _is_time(key):
+            columns[key] = [
+                value if cell else None for cell, value in zip(cells, numbers(cells, sheet)[0], strict=True)
+            ]
+        else:
+            columns[key] = cells
+    # The flag is false for a benchmark that was skipped, and empty for one that ran.
+    flags = [flag.lower() for flag in columns["error_occurred"]]
+    columns |= {"error_occurred": [flag == "true" for flag in flags], "skipped": [flag == "false" for flag in flags]}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    rows = [row for row in rows if row["name"].lower() not in SUMMARIES or row["time_unit"]]
     return (reading._replace(time=time) for reading in _readings(rows))
+
+
+def _key(heading: str) -> str:
+    return "_".join(words_of(heading))
+
+
+def _is_time(counter: str) -> bool:
+    return unit_named(split_unit(counter)[1]).base == SECONDS
 
 
 def without_aggregates(readings: Iterable[Reading], marked: Container[str] = ()) -> list[Reading]:
@@ -64,9 +86,9 @@ def _readings(rows: list[dict[str, Any]]) -> Iterator[Reading]:
     rows = [row for row in rows if row.get("aggregate_name") in (None, "mean", "median", "stddev")]
     marked = {row["name"] for row in rows if row.get("run_type") == "aggregate"}
     yield from medians(without_aggregates(map(_reading, rows), marked))
-    for counter in dict.fromkeys(key for row in rows for key in row if unit_named(split_unit(key)[1]).base == SECONDS):
+    for counter in dict.fromkeys(key for row in rows for key in row if _is_time(key)):
         unit = split_unit(counter)[1]
-        counted = (Reading(row["name"], float(row[counter]), unit) for row in rows if row.get(counter, "") != "")
+        counted = (Reading(row["name"], float(row[counter]), unit) for row in rows if row.get(counter) is not None)
         for reading in medians(without_aggregates(counted, marked)):
             yield reading._replace(case=f"{reading.case} - {counter}")
 
@@ -76,4 +98,4 @@ def _reading(row: dict[str, Any]) -> Reading:
     if row.get("error_occurred") or row.get("skipped"):
         reason = str(row.get("error_message") or row.get("skip_message") or "")
         return Reading(name, math.nan, unit, status="unsupported" if row.get("skipped") else "failed", reason=reason)
-    return Reading(name, float(row.get("real_time", math.nan)), unit)
+    return Reading(name, math.nan if row.get("real_time") is None else float(row["real_time"]), unit)

@@ -18,9 +18,9 @@ _ROLES = {
     "machine": r"(gpu|device|card|cpu|hardware|platform|arch|target|accelerator)( name| model| type)?",
     "unit": r"(\w+ )?units?",
     "metric": r"metric( name)?|measure",
-    "parameter": r"(input |problem )?(shape|size)s?|dtype|data type|precision|provider|backend|impl|implementation"
-    r"|variant|mode|layout|causal|param(eter)?s?|model|batch( size)?|seq ?len|n ctx|head dim|heads|threads|[mnkbhd]"
-    r"|x val(ue)?",
+    "parameter": r"(input |problem )?(shape|size)s?|(\w+ )*(dtype|provider|backend|mode)|data type|precision|impl"
+    r"|implementation|variant|layout|causal|param(eter)?s?|model|batch( size)?|seq ?len|n ctx|head dim|heads"
+    r"|threads|[mnkbhd]|x val(ue)?",
     "remark": r"notes?|comments?|message|subject|description|author|status|url|link|errors?|id|index"
     r"|(rep|repeat|repetition|trial|sample|iter|iteration|round|attempt)s?( id| index| number)?",
     "value": r"(y )?(value|result|score|measurement|mean|median|avg|average)( \d\d)?",

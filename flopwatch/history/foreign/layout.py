@@ -1,23 +1,21 @@
 """Which columns of a sheet name the series, which name the run, and which hold figures."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from .dates import looks_like_date
 from .headings import is_spread, label_of, role_of, without_tails, words_of
-from .numbers import NO_VALUE, unit_of_cell
+from .numbers import NO_VALUE
+from .roles import CLOCK, role_in_sheet
 from .sheet import NUMBER, Sheet
 from .units import SECONDS, split_unit, unit_named
 
 # The cells that show what kind of column it is.
 SAMPLE = 50
 # Rates that are worked out from a time, and say nothing new beside it.
-DERIVED = ("flop/s", "op/s", "b/s", "speedup", "speed-up", "throughput", "bandwidth")
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
-_RELEASE_OR_HASH = re.compile(r"v?\d+\.\d+\.\d+\w*|(?=[a-f]*\d)[0-9a-f]{7,40}")
+DERIVED = ("flop/s", "op/s", "b/s", "throughput", "bandwidth")
 
 
 class FigureColumn(NamedTuple):
@@ -35,7 +33,7 @@ class Layout:
         self._sheet = sheet
         roles: dict[str, list[int]] = defaultdict(list)
         for at, heading in enumerate(sheet.header):
-            roles[self._role(at, heading)].append(at)
+            roles[role_in_sheet(heading, self._sample(at), sheet.units[at])].append(at)
         self._roles = roles
         if is_named_run and not roles["date"] + roles["commit"]:
             roles["parameter"] += roles.pop("version", [])
@@ -45,6 +43,12 @@ class Layout:
         self.unit = next(iter(roles["unit"] + roles["metric"]), None)
         dates = sorted(roles["date"], key=lambda at: "commit" not in words_of(sheet.header[at]))
         self.dates = dates[:1] + roles["clock"][:1] * bool(dates)
+        self.commit = next(iter(roles["commit"]), None)
+        # Two Tritons that are both timed every night are two series.
+        if dates or roles["commit"]:
+            for at in self._telling_apart(roles["parameter"] + roles["metric"], roles["version"]):
+                roles["version"].remove(at)
+                roles["parameter"].append(at)
         # A build's number may be a count of repetitions, so a date names the run better.
         self.commit = next(iter(roles["commit"] + roles["version"] + roles["build"] * (not dates)), None)
         self.is_one_run = self.commit is None and not dates
@@ -52,21 +56,6 @@ class Layout:
         self.is_run_a_column = self.is_one_run and len(roles["run"]) > 1
         self.figures = [FigureColumn(at, "", "") for at in roles["run"]] if self.is_run_a_column else self._figures()
         self.parameters = self._parameters()
-
-    def _role(self, at: int, heading: str) -> str:
-        role, sample = role_of(heading), self._sample(at)
-        if not role and (looks_like_date(heading) or _RELEASE_OR_HASH.fullmatch(heading)):
-            return "run"
-        if role in ("", "figure") and sample and all(map(_CLOCK.fullmatch, sample)) and words_of(heading) == ["time"]:
-            return "clock"
-        if role in ("", "figure") and sample and all(map(looks_like_date, sample)) and not sample[0].isdigit():
-            return "date"
-        if not role and sample and all(map(unit_of_cell, sample)):
-            return "figure"
-        # A column of times may be headed "GPU" or "Kernel".
-        if role in ("name", "machine") and sample and all(re.fullmatch(r"\d+\.\d+", cell) for cell in sample):
-            return ""
-        return role if sample or role in ("series", "commit", "figure", "value") else "empty"
 
     def _sample(self, at: int) -> list[str]:
         return list(islice((cell for cell in self._sheet.columns[at] if cell.lower() not in NO_VALUE), SAMPLE))
@@ -81,13 +70,13 @@ class Layout:
         # A size is more often an input than a result.
         places = [at for at in named if not self._is_size(at)] or named or self._unnamed_figures()
         figures = [
-            FigureColumn(at, label_of(header[at]), split_unit(header[at])[1])
+            FigureColumn(at, label_of(header[at]), self._sheet.units[at] or split_unit(header[at])[1])
             for at in sorted(places)
             if not is_spread(header[at])
         ]
         if self.unit is None and any(figure.unit for figure in figures):
             figures = [figure for figure in figures if figure.unit or figure.at not in roles["value"]]
-        return _distinct(figures, header)
+        return _distinct([each for each in figures if unit_named(each.unit).base != "speedup"] or figures, header)
 
     def _is_size(self, at: int) -> bool:
         heading = self._sheet.header[at]
@@ -120,29 +109,34 @@ class Layout:
         if roles["series"]:
             # That column is a series' whole name, unless a run has it twice.
             known, others = [], known + roles["name"] + others
-        keys = [
-            *self.names,
-            *self.hosts,
-            *self.machines,
-            *known,
-            *(self.dates if self.commit is None else [self.commit]),
-        ]
-        others = [at for at in others if not is_spread(self._sheet.header[at])]
-        return sorted(known + self._telling_apart(keys, others))
+        return sorted(
+            known + self._telling_apart(known, [at for at in others if not is_spread(self._sheet.header[at])])
+        )
 
-    def _telling_apart(self, keys: list[int], others: list[int]) -> list[int]:
-        """Those that tell the rows of one run apart, with values that come back run after run."""
+    def _telling_apart(self, known: list[int], others: list[int]) -> list[int]:
+        """Those that tell rows apart in most runs of some series, with values that come back in most runs too."""
         columns, found = self._sheet.columns, list[int]()
         if not others:
             return found
-        rows = _numbered([columns[at] for at in keys])
-        series = _numbered([columns[at] for at in self.names] or [[""] * len(rows)])
+        # Each row of a night may have its own time of day.
+        runs = [CLOCK.split(cell)[0] for cell in columns[self.dates[0] if self.commit is None else self.commit]]
+        series = _numbered([[""] * len(runs), *(columns[at] for at in self.names + self.hosts + self.machines)])
+        rows = _numbered([series, runs, *(columns[at] for at in known)])
         for at in others:
             finer = _numbered([rows, columns[at]])
-            if max(finer) > max(rows) and 2 * len(set(zip(series, columns[at], strict=True))) <= len(rows):
+            each = runs, rows, finer, columns[at], _numbered([runs, columns[at]])
+            times, before, after, values, returns = (_kinds(series, column) for column in each)
+            # Numbers may be a reading, such as a temperature, and text that never repeats may be a log's name.
+            least = 2 if self._is_numeric(at) or 2 * len(set(columns[at])) > len(runs) else 1
+            if any(after[n] >= 1.5 * before[n] and returns[n] >= values[n] * max(least, times[n] / 2) for n in times):
                 rows = finer
                 found.append(at)
         return found
+
+
+def _kinds(series: list[int], column: Sequence[object]) -> Counter[int]:
+    """How many different values each series has."""
+    return Counter(name for name, _ in set(zip(series, column, strict=True)))
 
 
 def _numbered(columns: Sequence[Sequence[object]]) -> list[int]:

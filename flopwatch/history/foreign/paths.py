@@ -33,7 +33,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(path: PurePath) -> Origin:
-    """The path is relative to the history's folder. The file's own name counts only if its folders name no run."""
+    """The path is relative to the history's folder. Its folders count before the file's own name."""
     config = next(filter(_PYTHON.fullmatch, path.parent.parts), "")
     folder = "/".join(part for part in path.parent.parts if part != config)
     temporary = _TEMPORARY.fullmatch(path.stem)
@@ -42,6 +42,9 @@ def origin_of(path: PurePath) -> Origin:
         run, time, rest = _marks(folder, patterns)
         if run:
             name = _marks(stem, (_DATE,))[2].replace(run, "")
+            # A size may have seven digits too.
+            if (found := _HASH.search(name)) and not found[0].isdigit():
+                run, name = found[0], name.replace(found[0], "")
             return Origin(run, True, time, _tidy(rest), _tidy(name), config)
         run, time, rest = _marks(f"{folder}/{stem}", patterns)
         if run:

@@ -68,7 +68,7 @@ def medians(readings: Iterable[Reading]) -> Iterator[Reading]:
     """The repetitions of one run are one point, with their range as its bounds."""
     groups = defaultdict(list)
     for reading in readings:
-        groups[reading.case, reading.unit].append(reading)
+        groups[reading.case, unit_named(reading.unit)].append(reading)
     for group in groups.values():
         values = [each.value for each in group]
         if len(group) == 1 or any(map(math.isnan, values)):
@@ -149,7 +149,7 @@ def _convert(table: pd.DataFrame, order: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         value, low, high = (table[name].to_numpy() * factor for name in ("value", "low", "high"))
         for name, own, inverted in (("value", value, value), ("low", low, high), ("high", high, low)):
-            figures = np.where(is_rate, np.where(inverted > 0, 1 / inverted, np.nan), own)
+            figures = np.where(is_rate, np.where((inverted > 0) & (inverted < np.inf), 1 / inverted, np.nan), own)
             table[name] = np.where(np.isfinite(figures), figures, np.nan)
     table["unit"] = pd.Categorical([unit.name for unit in units]).take(codes[latest])
     return is_rate

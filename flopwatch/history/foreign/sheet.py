@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...core.errors import UserError
 from .headings import role_of
+from .units import split_unit
 
 SEPARATORS = ",;\t|"
 # Titles and notes may stand above the header.
@@ -49,6 +50,8 @@ class Sheet:
     columns: list[list[str]]
     # The line on which each row starts.
     lines: Sequence[int]
+    # Of each column, if a row under the header gives them.
+    units: list[str]
 
     def refusal(self, bad: BadCell) -> UserError:
         return _refusal(self.path, self.lines[bad.row], bad.problem)
@@ -62,9 +65,17 @@ def read_sheet(text: str, path: Path) -> Sheet:
     _, at, separator, header = best
     if len(header) > MAX_COLUMNS:
         raise UserError(f"{path} is over the limit of {MAX_COLUMNS:,} columns. Give each series rows of its own.")
-    cells, starts = _cells(chain(top[at + 1 :], lines, [_END]), at + 1, separator, header, path)
+    units = _units_in(_split("".join(top[at + 1 : at + 2]), separator), len(header))
+    above = at + 1 + any(units)
+    cells, starts = _cells(chain(top[above:], lines, [_END]), above, separator, header, path)
     columns = [list(map(str.strip, cells[column :: len(header)])) for column in range(len(header))]
-    return Sheet(path, top[:at], separator, header, columns, starts)
+    return Sheet(path, top[:at], separator, header, columns, starts, units)
+
+
+def _units_in(row: list[str], width: int) -> list[str]:
+    units = [cell.strip("-()[]") for cell in (row + [""] * width)[:width]]
+    is_of_units = all(not cell or cell == "s" or split_unit(cell) == ("", cell) for cell in units)
+    return units if is_of_units else [""] * width
 
 
 def _headers(top: list[str]) -> Iterator[tuple[tuple[int, ...], int, str, list[str]]]:
@@ -134,9 +145,13 @@ def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
 
 
 def _is_filler(row: list[str], header: list[str]) -> bool:
-    """An empty row, a ruled line, a comment, or the header again."""
+    """An empty row, a line of Markdown, a comment, or the header again."""
     names = [cell.strip().lstrip("\N{BYTE ORDER MARK}").lower() for cell in row]
-    if not "".join(names).strip("-=:") or names[: len(header)] == [name.lower() for name in header]:
+    if (
+        not "".join(names).strip("-=:")
+        or names[0].startswith("```")
+        or names[: len(header)] == [name.lower() for name in header]
+    ):
         return True
     return names[0].startswith("#") and (len(row) != len(header) or not any(map(_is_number, names)))
 

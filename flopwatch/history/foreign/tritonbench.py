@@ -9,7 +9,7 @@ from typing import Any
 from .dates import instant
 from .headings import role_of
 from .readings import Reading, medians
-from .sheet import NUMBER, Sheet
+from .sheet import NUMBER, SUMMARIES, Sheet
 
 # A provider's speed is the first of these that was measured. The others follow from it.
 SPEEDS = {
@@ -17,7 +17,7 @@ SPEEDS = {
     **{"tflops": "TFLOPS", "gbps": "GB/s", "tbps": "TB/s", "speedup": "speedup"},
 }
 COSTS = {"compile_time": "ms", "gpu_peak_mem": "GB", "cpu_peak_mem": "GB"}
-NOT_INPUTS = ("average", "hashes")
+NOT_INPUTS = {*SUMMARIES, "hashes"}
 _KEY = re.compile(r"tritonbench_([^\[]+)\[x_(.*)-([^-]*)\]_(.+)", re.DOTALL)
 
 # The operator, the input, "provider-metric" and the value.
@@ -45,7 +45,7 @@ def read(data: dict[str, Any]) -> Iterator[Reading]:
 
 def is_its_sheet(sheet: Sheet) -> bool:
     """After the input come columns named "provider-metric". Any others describe the input, above a row of averages."""
-    parts = [heading.rpartition("-") for heading in sheet.header[1:] if heading not in ("hw_roofline", "")]
+    parts = [heading.lower().rpartition("-") for heading in sheet.header[1:] if heading not in ("hw_roofline", "")]
     is_whole = all(provider for provider, _, _ in parts) or (sheet.separator == ";" and "average" in sheet.columns[0])
     is_history = any(role_of(heading) in ("date", "commit", "version", "build") for heading in sheet.header)
     return is_whole and not is_history and any(provider and metric in SPEEDS | COSTS for provider, _, metric in parts)
@@ -64,8 +64,10 @@ def _readings(cells: Iterable[Cell]) -> Iterator[Reading]:
     cases: dict[tuple[str, str], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for operator, x, heading, value in cells:
         provider, _, metric = heading.rpartition("-")
-        if x.lower() not in NOT_INPUTS:
-            cases["/".join(filter(None, [operator, provider])), x if x.startswith("(") else f"({x})"][metric] += [value]
+        if provider and x and x.lower() not in NOT_INPUTS:
+            cases["/".join(filter(None, [operator, provider])), x if x.startswith("(") else f"({x})"][
+                metric.lower()
+            ] += [value]
     for (name, x), metrics in cases.items():
         speed = next((metric for metric in SPEEDS if metric in metrics), "")
         # An error's message stands in the provider's first column, whichever that is.
