@@ -8,7 +8,7 @@ from typing import Any
 from ...core.errors import log
 from .dates import instant
 from .google_benchmark import without_aggregates
-from .readings import Reading, medians
+from .readings import ToolReading, medians
 from .units import unit_named
 
 BIGGER_IS_BETTER = ("benchmarkjs", "pytest", "customBiggerIsBetter")
@@ -19,7 +19,7 @@ def is_its(data: dict[str, Any]) -> bool:
     return isinstance(data.get("entries"), dict)
 
 
-def read(data: dict[str, Any]) -> Iterator[Reading]:
+def read(data: dict[str, Any]) -> Iterator[ToolReading]:
     contrary: dict[tuple[str, str], str] = {}
     for suite, entries in data["entries"].items():
         # A commit's own timestamp is that of the repository in runs for pull requests, so its first run places it.
@@ -38,7 +38,7 @@ def read(data: dict[str, Any]) -> Iterator[Reading]:
         log.warning("The suite %r is %s, but has figures in %s. Those go by their unit.", suite, tool, unit)
 
 
-def _reading(bench: dict[str, Any], tool: str) -> Reading:
+def _reading(bench: dict[str, Any], tool: str) -> ToolReading:
     value = math.nan if bench["value"] is None else float(bench["value"])
     spread = math.nan
     # Catch2's range is in a unit of its own, which the action drops.
@@ -46,10 +46,10 @@ def _reading(bench: dict[str, Any], tool: str) -> Reading:
         # pytest's is in seconds, beside a value in calls a second.
         spread = float(found[1]) * (value / 100 if found[2] else value * value if tool == "pytest" else 1)
     unit = str(bench.get("unit") or "unit")
-    return Reading(str(bench["name"]), value, unit, tool in BIGGER_IS_BETTER, value - spread, value + spread)
+    return ToolReading(str(bench["name"]), value, unit, tool in BIGGER_IS_BETTER, value - spread, value + spread)
 
 
-def _of_go(readings: list[Reading]) -> Iterator[Reading]:
+def _of_go(readings: list[ToolReading]) -> Iterator[ToolReading]:
     """A line with several metrics is stored whole, with all but the first number as its unit, and then each alone."""
     whole: set[str] = set()
     for reading in readings:
@@ -58,6 +58,6 @@ def _of_go(readings: list[Reading]) -> Iterator[Reading]:
             whole.update(f"{reading.case} - {each}" for each in (unit, *rest[1::2]))
             yield reading._replace(unit=unit)
             for value, other in zip(rest[::2], rest[1::2], strict=True):
-                yield Reading(f"{reading.case} - {other}", float(value), other)
+                yield ToolReading(f"{reading.case} - {other}", float(value), other)
         elif reading.case not in whole:
             yield reading

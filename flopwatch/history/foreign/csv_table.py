@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.errors import UserError, log
 from .dates import are_dates, instants
-from .layout import FigureColumn, Layout
+from .layout import FigureColumn, SheetLayout
 from .numbers import not_a_figure, numbers
 from .paths import Origin, in_natural_order
 from .readings import Readings, joined
@@ -28,7 +28,7 @@ def read_table(sheet: Sheet, origin: Origin) -> Readings:
     """A figure whose unit the file does not give gets "" for it."""
     if not sheet.lines:
         raise UserError(f"{sheet.path} has a header and no rows. Add a row for each point.")
-    layout = Layout(sheet, origin.is_marked)
+    layout = SheetLayout(sheet, origin.is_marked)
     if not layout.figures:
         raise UserError(f"{sheet.path} has no column of times or rates. {LAYOUT}")
     sheet = _without_summaries(sheet, layout)
@@ -52,7 +52,7 @@ def read_table(sheet: Sheet, origin: Origin) -> Readings:
     return readings
 
 
-def _without_summaries(sheet: Sheet, layout: Layout) -> Sheet:
+def _without_summaries(sheet: Sheet, layout: SheetLayout) -> Sheet:
     """A kernel may be called "sum" too, but its row is whole."""
     first = sheet.columns[0]
     if not (found := {cell for cell in set(first) if cell.lower().rstrip(":") in SUMMARIES}):
@@ -72,7 +72,7 @@ def _together(sheet: Sheet, places: Sequence[int], between: str) -> list[str]:
     return columns[0] if len(columns) == 1 else [between.join(filter(None, row)) for row in zip(*columns, strict=True)]
 
 
-def _runs(sheet: Sheet, layout: Layout) -> Readings:
+def _runs(sheet: Sheet, layout: SheetLayout) -> Readings:
     dates = _together(sheet, layout.dates, " ")
     commits = dates if layout.commit is None else sheet.columns[layout.commit]
     if dates and "" in commits:
@@ -84,7 +84,7 @@ def _runs(sheet: Sheet, layout: Layout) -> Readings:
     return {"commit": commits} | ({"time": instants(dates, sheet.path)} if dates else {})
 
 
-def _runs_across(sheet: Sheet, layout: Layout) -> Readings:
+def _runs_across(sheet: Sheet, layout: SheetLayout) -> Readings:
     commits = [sheet.header[figure.at] for figure in layout.figures for _ in sheet.lines]
     try:
         return {"commit": commits} | ({"time": instants(commits, sheet.path)} if are_dates(commits) else {})
@@ -102,7 +102,7 @@ def _is_newest_first(readings: Readings) -> bool:
     return is_counted and all(one > other for one, other in pairwise(map(in_natural_order, commits)))
 
 
-def _cases(sheet: Sheet, layout: Layout, figure: FigureColumn, table: str) -> list[str]:
+def _cases(sheet: Sheet, layout: SheetLayout, figure: FigureColumn, table: str) -> list[str]:
     """Such as "matmul/Triton(M=256, N=256)"."""
     label = figure.label if len(layout.figures) > 1 or not layout.names or layout.is_one_run else ""
     if not layout.names:
@@ -136,7 +136,7 @@ def _settings(heading: str, cells: list[str]) -> list[str]:
     return [cell and f"{heading}={named[cell]}" for cell in cells]
 
 
-def _values(sheet: Sheet, layout: Layout, figure: FigureColumn) -> Readings:
+def _values(sheet: Sheet, layout: SheetLayout, figure: FigureColumn) -> Readings:
     cells = sheet.columns[figure.at]
     values, own_units = numbers(cells, sheet)
     units = _units(sheet, layout, figure, own_units)
@@ -150,7 +150,7 @@ def _values(sheet: Sheet, layout: Layout, figure: FigureColumn) -> Readings:
     return {"value": values, "unit": units}
 
 
-def _units(sheet: Sheet, layout: Layout, figure: FigureColumn, own: list[str] | None) -> list[str]:
+def _units(sheet: Sheet, layout: SheetLayout, figure: FigureColumn, own: list[str] | None) -> list[str]:
     """A cell's own unit comes first, then the heading's, a column of units, and last the title's."""
     usual, rows = figure.unit, len(sheet.lines)
     if not usual or unit_named(usual).is_vague:

@@ -8,7 +8,7 @@ from typing import Any
 from .dates import instant, looks_like_date
 from .headings import role_of, words_of
 from .numbers import numbers
-from .readings import Reading, medians
+from .readings import ToolReading, medians
 from .sheet import SUMMARIES, Sheet
 from .units import SECONDS, split_unit, unit_named
 
@@ -23,7 +23,7 @@ def is_its(data: dict[str, Any]) -> bool:
     return "context" in data and "benchmarks" in data
 
 
-def read(data: dict[str, Any]) -> Iterator[Reading]:
+def read(data: dict[str, Any]) -> Iterator[ToolReading]:
     context = data["context"]
     commit, date = (
         next((str(value) for key, value in context.items() if pattern.fullmatch(" ".join(words_of(key)))), "")
@@ -40,7 +40,7 @@ def is_its_sheet(sheet: Sheet) -> bool:
     return keys >= _COLUMNS and not {"date", "commit"} & set(map(role_of, sheet.header))
 
 
-def read_sheet(sheet: Sheet) -> Iterator[Reading]:
+def read_sheet(sheet: Sheet) -> Iterator[ToolReading]:
     time = instant(next(filter(looks_like_date, sheet.preamble), ""))
     columns: dict[str, list[Any]] = {}
     for heading, cells in zip(sheet.header, sheet.columns, strict=True):
@@ -67,7 +67,7 @@ def _is_time(counter: str) -> bool:
     return unit_named(split_unit(counter)[1]).base == SECONDS
 
 
-def without_aggregates(readings: Iterable[Reading], marked: Container[str] = ()) -> list[Reading]:
+def without_aggregates(readings: Iterable[ToolReading], marked: Container[str] = ()) -> list[ToolReading]:
     """The repetitions where they were kept, and else their median or mean. Only JSON marks aggregates as such."""
     named = [(each, _AGGREGATE.fullmatch(each.case)) for each in readings]
     names = {each.case for each, _ in named}
@@ -81,21 +81,23 @@ def without_aggregates(readings: Iterable[Reading], marked: Container[str] = ())
     return kept
 
 
-def _readings(rows: list[dict[str, Any]]) -> Iterator[Reading]:
+def _readings(rows: list[dict[str, Any]]) -> Iterator[ToolReading]:
     """Rates among the counters are worked out from the time, so only times are read."""
     rows = [row for row in rows if row.get("aggregate_name") in (None, "mean", "median", "stddev")]
     marked = {row["name"] for row in rows if row.get("run_type") == "aggregate"}
     yield from medians(without_aggregates(map(_reading, rows), marked))
     for counter in dict.fromkeys(key for row in rows for key in row if _is_time(key)):
         unit = split_unit(counter)[1]
-        counted = (Reading(row["name"], float(row[counter]), unit) for row in rows if row.get(counter) is not None)
+        counted = (ToolReading(row["name"], float(row[counter]), unit) for row in rows if row.get(counter) is not None)
         for reading in medians(without_aggregates(counted, marked)):
             yield reading._replace(case=f"{reading.case} - {counter}")
 
 
-def _reading(row: dict[str, Any]) -> Reading:
+def _reading(row: dict[str, Any]) -> ToolReading:
     name, unit = str(row["name"]), str(row.get("time_unit") or "ns")
     if row.get("error_occurred") or row.get("skipped"):
         reason = str(row.get("error_message") or row.get("skip_message") or "")
-        return Reading(name, math.nan, unit, status="unsupported" if row.get("skipped") else "failed", reason=reason)
-    return Reading(name, math.nan if row.get("real_time") is None else float(row["real_time"]), unit)
+        return ToolReading(
+            name, math.nan, unit, status="unsupported" if row.get("skipped") else "failed", reason=reason
+        )
+    return ToolReading(name, math.nan if row.get("real_time") is None else float(row["real_time"]), unit)

@@ -25,7 +25,7 @@ class FigureColumn(NamedTuple):
     unit: str
 
 
-class Layout:
+class SheetLayout:
     """Its numbers are those of columns."""
 
     def __init__(self, sheet: Sheet, is_named_run: bool) -> None:
@@ -68,7 +68,7 @@ class Layout:
             at for at in roles["figure"] + roles["value"] if self._is_numeric(at) or role_of(header[at]) == "figure"
         ]
         # A size is more often an input than a result.
-        places = [at for at in named if not self._is_size(at)] or named or self._unnamed_figures()
+        places = [at for at in named if not self._is_size(at)] or [at for at in named if at] or self._unnamed_figures()
         figures = [
             FigureColumn(at, label_of(header[at]), self._sheet.units[at] or split_unit(header[at])[1])
             for at in sorted(places)

@@ -16,7 +16,7 @@ from .units import unit_named
 LASTING_COMMITS = 3
 
 
-class Reading(NamedTuple):
+class ToolReading(NamedTuple):
     """One figure, as its file has it."""
 
     case: str
@@ -48,9 +48,9 @@ class Reading(NamedTuple):
 Readings = dict[str, Any]
 
 
-def by_field(readings: Iterable[Reading]) -> Readings:
+def by_field(readings: Iterable[ToolReading]) -> Readings:
     rows = list(readings)
-    return {name: [row[at] for row in rows] for at, name in enumerate(Reading._fields)}
+    return {name: [row[at] for row in rows] for at, name in enumerate(ToolReading._fields)}
 
 
 def joined(parts: Sequence[Readings]) -> Readings:
@@ -61,10 +61,10 @@ def joined(parts: Sequence[Readings]) -> Readings:
 
 
 def field(readings: Readings, name: str) -> Sequence[Any]:
-    return readings[name] if name in readings else [Reading._field_defaults[name]] * len(readings["case"])
+    return readings[name] if name in readings else [ToolReading._field_defaults[name]] * len(readings["case"])
 
 
-def medians(readings: Iterable[Reading]) -> Iterator[Reading]:
+def medians(readings: Iterable[ToolReading]) -> Iterator[ToolReading]:
     """The repetitions of one run are one point, with their range as its bounds."""
     groups = defaultdict(list)
     for reading in readings:
@@ -79,7 +79,7 @@ def medians(readings: Iterable[Reading]) -> Iterator[Reading]:
 
 def as_history(readings: Readings, stamp: str, damaged: list[str]) -> History:
     """Readings without dates stay in the order that they have."""
-    table = pd.DataFrame({name: _column(readings, name) for name in Reading._fields}, copy=False)
+    table = pd.DataFrame({name: _column(readings, name) for name in ToolReading._fields}, copy=False)
     if table.empty:
         return History(frame({"rank": []}, 0), damaged=damaged, stamp=stamp)
     order = np.lexsort((table["time"], table["commit_time"].fillna(table["time"])))
@@ -99,9 +99,9 @@ def as_history(readings: Readings, stamp: str, damaged: list[str]) -> History:
 
 
 def _column(readings: Readings, name: str) -> Any:
-    kind, rows = Reading.__annotations__[name], len(readings["case"])
+    kind, rows = ToolReading.__annotations__[name], len(readings["case"])
     if kind is not str:
-        return np.array(readings[name], kind) if name in readings else np.full(rows, Reading._field_defaults[name])
+        return np.array(readings[name], kind) if name in readings else np.full(rows, ToolReading._field_defaults[name])
     if name not in readings:
         return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([""]))
     codes, texts = pd.factorize(np.array(readings[name], object))

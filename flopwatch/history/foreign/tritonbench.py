@@ -8,7 +8,7 @@ from typing import Any
 
 from .dates import instant
 from .headings import role_of
-from .readings import Reading, medians
+from .readings import ToolReading, medians
 from .sheet import NUMBER, SUMMARIES, Sheet
 
 # A provider's speed is the first of these that was measured. The others follow from it.
@@ -34,7 +34,7 @@ def is_summary(data: dict[str, Any]) -> bool:
     return "metrics" in data and is_its(data)
 
 
-def read(data: dict[str, Any]) -> Iterator[Reading]:
+def read(data: dict[str, Any]) -> Iterator[ToolReading]:
     known = {key: str(value) for key, value in data.get("env", {}).items() if value != "unknown"}
     keys = ((_KEY.fullmatch(key), value) for key, value in data.get("metrics", data).items())
     time, commit_time = instant(known.get("benchmark_date")), instant(known.get("triton_commit_time"))
@@ -51,7 +51,7 @@ def is_its_sheet(sheet: Sheet) -> bool:
     return is_whole and not is_history and any(provider and metric in SPEEDS | COSTS for provider, _, metric in parts)
 
 
-def read_sheet(sheet: Sheet, operator: str) -> Iterator[Reading]:
+def read_sheet(sheet: Sheet, operator: str) -> Iterator[ToolReading]:
     columns = zip(sheet.header[1:], sheet.columns[1:], strict=True)
     return _readings(
         (operator, x, heading, cell)
@@ -60,7 +60,7 @@ def read_sheet(sheet: Sheet, operator: str) -> Iterator[Reading]:
     )
 
 
-def _readings(cells: Iterable[Cell]) -> Iterator[Reading]:
+def _readings(cells: Iterable[Cell]) -> Iterator[ToolReading]:
     cases: dict[tuple[str, str], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for operator, x, heading, value in cells:
         provider, _, metric = heading.rpartition("-")
@@ -77,10 +77,12 @@ def _readings(cells: Iterable[Cell]) -> Iterator[Reading]:
         for metric in (metric for metric in metrics if metric == speed or metric in COSTS):
             case, unit = (f"{name}{x}", SPEEDS[metric]) if metric == speed else (f"{name}{x} - {metric}", COSTS[metric])
             if is_wrong:
-                yield Reading(case, math.nan, unit, status="wrong", reason="It failed tritonbench's check of accuracy.")
+                yield ToolReading(
+                    case, math.nan, unit, status="wrong", reason="It failed tritonbench's check of accuracy."
+                )
             else:
                 values = map(_number, metrics[metric])
-                yield from medians(Reading(case, v, unit, reason=reason * math.isnan(v)) for v in values)
+                yield from medians(ToolReading(case, v, unit, reason=reason * math.isnan(v)) for v in values)
 
 
 def _number(value: Any) -> float:

@@ -60,6 +60,11 @@ def test_a_table_without_units_takes_them_from_a_later_run_or_a_name_or_is_skipp
     assert latest((tmp_path / "runs").rename(tmp_path / "runs-ms"))["norm/Triton(M=8, N=8)"] == (0.878, "seconds")
 
 
+def test_an_input_in_bytes_is_no_figure(tmp_path):
+    path = write(tmp_path / "copy-gbps.csv", "size_bytes,Triton\n4096.000000,8.000000\n")
+    assert latest(path) == {"copy-gbps/Triton(size_bytes=4096)": (8, "GB/s")}
+
+
 def test_runs_named_by_hashes_go_by_git_then_by_the_files_times_or_are_refused(tmp_path):
     def git(*arguments, **variables):
         command = ["git", "-c", "user.name=a", "-c", "user.email=a@example.org", *arguments]
