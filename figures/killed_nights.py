@@ -116,7 +116,7 @@ def main(timed: bool = False) -> None:
             if (faults := trials.faults(nth=nth + 1)) is None:
                 break
             nth, faulty = nth + 1, faulty + bool(faults)
-            effect = re.sub(r"[0-9a-f]{8,}|\d{8}T[\d.]+Z", "*", trials.last_effect)
+            effect = re.sub(r"\d{8}T[\d.]+Z|[0-9a-f]{8,}", "*", trials.last_effect)
             print(f"{nth:3} before {effect}: {'; '.join(faults) or 'whole'}", flush=True)
         print(f"{nth} kills, of which {faulty} lost or doubled something.")
 

@@ -21,6 +21,13 @@ from flopwatch.tritons.index import Index
 from .dated_index import DatedIndex
 from .github_stand_in import REPOSITORY, Hub, serving
 
+# One shape and type of each kind of built-in kernel for gfx950.
+CASES = [
+    *("fp16/4096x4096x8192", "v3_grouped/fp8", "flash/fp16/b4_h16_s4096_d128", "a8w8/bf8/4096x4096x16384"),
+    *("mxfp4/4096x4096x32768", "four_wave_fp8", "bf16/b32_h8_s4096", "split_k/fp16/16x", "moe/", "conv2d"),
+    *("gqa/fp16/b2_h32_g4_s4096_d128_causal", "decode", "layernorm", "rope"),
+]
+
 
 def main(
     folder: Path,
@@ -37,7 +44,7 @@ def main(
         options = [
             *("--follow", package, "--index", index.url, "--target", "gfx950", "--suspects"),
             *("--remote", "remote.git", "--repository", REPOSITORY, "--site", "site"),
-            *(word for pattern in patterns or () for word in ("-k", pattern)),
+            *(word for pattern in patterns or CASES for word in ("-k", pattern)),
         ]
         for night, index.now in enumerate(dates, 1):
             started, posted, results = time.monotonic(), len(hub.posts), folder / f"night{night}"

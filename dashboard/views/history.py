@@ -4,11 +4,11 @@ import streamlit as st
 
 from flopwatch.core.errors import UserError
 from flopwatch.core.text import markdown, percent_range, short
-from flopwatch.history.changes import Change, by_commit
+from flopwatch.history.changes import Change, by_commit, decide
 from flopwatch.report.views.catalogue import Scope
 from flopwatch.report.views.overview import loss_summary
 from flopwatch.report.views.timeline import Detail, Timeline, describe_key, detail, samples_chart
-from flopwatch.store.triage import is_web_address
+from flopwatch.store.triage import Action, is_web_address
 from flopwatch.tritons.tools import UPSTREAM
 
 from .. import data, launch, widgets
@@ -85,7 +85,7 @@ def _point(scope: Scope, point: Detail) -> None:
             st.code(point.command, "sh", wrap_lines=True)
             st.caption(f"Between two releases, add `--triton-repo {UPSTREAM}` to go down to the commit.")
         if change:
-            _triage(change)
+            _triage(scope, change)
     with evidence:
         if point.side and point.side.samples:
             widgets.chart(*samples_chart(point.side))
@@ -94,7 +94,7 @@ def _point(scope: Scope, point: Detail) -> None:
             st.code(point.diff, "diff", height=500)
 
 
-def _triage(change: Change) -> None:
+def _triage(scope: Scope, change: Change) -> None:
     if not launch.is_writable():
         st.caption("This dashboard is read-only. Start it with `--writable` to triage here, or use `flopwatch triage`.")
         return
@@ -110,10 +110,11 @@ def _triage(change: Change) -> None:
         try:
             if url:
                 data.triage().add("link", change.series, change.at, url)
-            if decided or note or not url:
-                data.triage().add(
-                    "note" if noted else "reopen" if is_accepted else "accept", change.series, change.at, note
-                )
+            if decided:
+                action: Action = "reopen" if is_accepted else "accept"
+                decide(data.triage(), scope.history, action, change.series, change.at, note, [change])
+            elif note or not url:
+                data.triage().add("note", change.series, change.at, note)
         except UserError as error:
             st.error(markdown(str(error)))
         else:

@@ -15,8 +15,7 @@ LINKS = 5
 
 def show(scope: Scope) -> None:
     losses, stale = scope.report.open_losses, overview.stale_runners(scope.history)
-    notices = [notice for notice in scope.report.notices if not notice.accepted]
-    broken = [notice for notice in notices if notice.kind in ("wrong", "failed")]
+    notices, broken = [notice for notice in scope.report.notices if notice.is_open], scope.report.broken
     counts = {"Open regressions": losses, "Wrong or failing": broken, "Stale runners": stale, "Series": scope.series}
     for column, (title, items) in zip(st.columns(len(counts)), counts.items(), strict=True):
         column.metric(title, f"{len(items):,}")
@@ -47,16 +46,19 @@ def show(scope: Scope) -> None:
     _notices(
         scope, "Slower at equal clock only, or not for sure", [notice for notice in notices if notice.kind == "note"]
     )
+    _notices(scope, "Unconfirmed jumps", [notice for notice in notices if notice.kind == "unconfirmed"])
     _notices(scope, "Series that stopped", [notice for notice in notices if notice.kind == "stopped"])
+    aside = [notice for notice in scope.report.notices if notice.aside and not notice.accepted]
+    _notices(scope, "Under Tritons that are not followed", aside, "aside")
 
 
-def _notices(scope: Scope, title: str, notices: list[Notice]) -> None:
+def _notices(scope: Scope, title: str, notices: list[Notice], name: str | None = None) -> None:
     if notices:
         st.subheader(title)
         with st.container(gap=None):
             for notice in notices[:LINKS]:
                 _link(scope, notice.series, notice.at, f"{notice.kind} at {short(notice.at)}")
-        widgets.table(overview.notices_table(scope, notices), notices[0].kind)
+        widgets.table(overview.notices_table(scope, notices), name or notices[0].kind)
 
 
 def _link(scope: Scope, series: str, commit: str, lead: str) -> None:

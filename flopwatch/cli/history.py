@@ -111,9 +111,11 @@ def _decide(
 ) -> Path:
     from ..core.text import short
     from ..history.changes.decisions import decide, kind_of, places_of
+    from ..history.records import read_records
     from ..store.triage import is_at
 
-    history, findings = _unsettled(project, series, kind)
+    history = read_records([project.store.path])
+    findings = _unsettled(project, history, series, kind)
     meant = [finding for finding in findings if is_at(at, places_of(history, finding))]
     if kind and not meant:
         raise UserError(f"Nothing of the kind {kind!r} stands at {short(at)}. `flopwatch changes --all` lists all.")
@@ -127,8 +129,9 @@ def _decide(
 def _only_open_place(project: "Project", series: str, kind: str | None) -> str:
     from ..core.text import short
     from ..history.changes import Change
+    from .show_changes import open_history
 
-    _, findings = _unsettled(project, series, kind)
+    findings = _unsettled(project, open_history(project.store.path), series, kind)
     standing = (each for each in findings if (each.state == "open" if isinstance(each, Change) else each.is_open))
     places = list(dict.fromkeys(each.at for each in standing))
     if len(places) != 1:
@@ -137,18 +140,16 @@ def _only_open_place(project: "Project", series: str, kind: str | None) -> str:
     return places[0]
 
 
-def _unsettled(project: "Project", series: str, kind: str | None) -> tuple["History", list["Finding"]]:
+def _unsettled(project: "Project", history: "History", series: str, kind: str | None) -> list["Finding"]:
     """The losses that are not made good, and the notices that can be accepted."""
-    from ..history import load_history
     from ..history.changes import analyse
     from ..history.changes.decisions import kind_of
     from ..store.triage import Triage, names_match
 
-    history = load_history(project.store.path)
     report = analyse(history, Triage(project.store.path), project.settings.valid_floor)
     findings: list[Finding] = [
         *(change for change in report.changes if change.state not in ("gain", "recovered")),
         *(notice for notice in report.notices if notice.kind != "unconfirmed"),
     ]
     named = (each for each in findings if names_match(series, [each.series, each.case]))
-    return history, [each for each in named if kind is None or kind_of(each) == kind.lower()]
+    return [each for each in named if kind is None or kind_of(each) == kind.lower()]

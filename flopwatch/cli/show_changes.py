@@ -1,6 +1,7 @@
 """How `changes` reads a history and shows its report."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -64,13 +65,14 @@ def show_changes(history: History, report: Report, as_json: bool, everything: bo
     if as_json:
         print_json([_as_json(change) for change in report.changes])
     else:
-        for rank, group in enumerate(by_commit(report.changes if everything else report.open_losses)):
+        shown = [report.changes] if everything else [report.open_losses, report.losses_aside]
+        for rank, group in enumerate(chain.from_iterable(map(by_commit, shown))):
             _print_group(history, group, explained=rank < EXPLAINED_GROUPS)
     for notice in report.notices:
         if everything or not notice.accepted:
-            (log.info if as_json else say)(f"{notice.series}: {notice.kind} at {short(notice.at)}. {notice.text}")
+            (log.info if as_json else say)(f"{notice.series}: {notice.kind} at {notice.place}. {notice.text}")
     if not as_json:
-        others = len(report.changes) - len(report.open_losses)
+        others = len(report.changes) - len(report.open_losses) - len(report.losses_aside)
         rest = f" --all also shows {others:,} gains and settled losses." if others and not everything else ""
         skipped = f" {counted(len(history.damaged), 'file')} could not be read." * bool(history.damaged)
         series = counted(len(history.spans), "series")
@@ -87,7 +89,8 @@ def _print_group(history: History, group: list[Change], explained: bool) -> None
     first = group[0]
     subject = triton.subject if (triton := history.tritons.get(first.at)) else None
     who = WHO.get(first.cause, f", the {first.cause} changed")
-    say(f"At {short(first.at)}{f' ({subject})' if subject else ''}{who}", "bold")
+    aside = ", which is not followed" * (first.state == "aside")
+    say(f"At {short(first.at)}{f' ({subject})' if subject else ''}{aside}{who}", "bold")
     print_table(["Series", ">Throughput", "99% interval", "State", "Kind", "Notes"], map(_row, group))
     judgement = explain(history, first) if explained else None
     for sentence in sentences(judgement) if judgement else ():

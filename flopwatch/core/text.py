@@ -74,7 +74,7 @@ def duration(seconds: float | None) -> str:
 
 def short(triton: str) -> str:
     """A commit by its first ten digits, and any other Triton by its name."""
-    return triton[:10] if re.fullmatch("[0-9a-f]{40}", triton) else triton
+    return triton[:10] if re.fullmatch("[0-9a-f]{40}", triton) else without_password(triton)
 
 
 def counted(count: int, noun: str) -> str:

@@ -16,8 +16,9 @@ from ..core.files import digest_of
 from ..core.pruning import prune
 from ..core.settings import load_settings
 from ..core.text import short
-from ..history import History, load_history
+from ..history import History
 from ..history.changes import BROKEN, Report, analyse
+from ..history.records import read_records
 from ..measure.goal import ForRecord
 from ..pipeline import Pipeline
 from ..pipeline.executors.local import LocalExecutor
@@ -186,7 +187,7 @@ class Night:
         ]
         for alert in alerts:
             log.warning("%s", alert.title)
-        quiet = sum(change.state == "aside" for change in report.changes) + sum(
+        quiet = len(report.losses_aside) + sum(
             notice.aside or (notice.kind == "suspect" and not self.settings.suspects)
             for notice in report.notices
             if notice.kind in (*BROKEN, "suspect") and not notice.accepted
@@ -196,7 +197,7 @@ class Night:
         return alerts
 
     def _history(self) -> History:
-        history = load_history(self.results)
+        history = read_records([self.results])
         for problem in history.damaged:
             log.warning("%s It is skipped.", problem)
         return history

@@ -21,7 +21,7 @@ from ..tritons.versions import releases, require_order, versions_of
 FALLBACKS = 2
 
 
-class Plan(NamedTuple):
+class Tonight(NamedTuple):
     # The head is last.
     tritons: list[Triton]
     # Why there is no head.
@@ -37,7 +37,7 @@ class _Feed(NamedTuple):
     dates: dict[str, datetime | None]
 
 
-def plan_night(provider: Provider, history: History, follow: str | None = None, backfill: int = 0) -> Plan:
+def plan_night(provider: Provider, history: History, follow: str | None = None, backfill: int = 0) -> Tonight:
     """The head, the heads of missed nights, and any new release. What cannot be had never holds up the rest."""
     problems: list[str] = []
 
@@ -63,7 +63,7 @@ def plan_night(provider: Provider, history: History, follow: str | None = None, 
     if feed.recent and not follow:
         beside = [_at_its_fork(provider, triton) for triton in beside]
     tritons = filter(None, [*beside, *map(fetched, feed.missed), head])
-    return Plan(list({triton.info.name: triton for triton in tritons}.values()), failure)
+    return Tonight(list({triton.info.name: triton for triton in tritons}.values()), failure)
 
 
 def _everywhere(history: History) -> set[str]:

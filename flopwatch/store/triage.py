@@ -32,7 +32,7 @@ SLOWER_KINDS = (LOSS, "suspect")
 Action = Literal["accept", "reopen", "note", "link"]
 
 
-class Subject(NamedTuple):
+class Occurrence(NamedTuple):
     """One finding of a history. Under a pinned Triton, many share their series and their place."""
 
     # "loss", or what is amiss, such as "wrong".
@@ -63,16 +63,16 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     def covers(self, names: Iterable[str], places: Iterable[str | None]) -> bool:
         return is_at(self.at, places) and names_match(self.series, names)
 
-    def decides(self, subject: Subject) -> bool:
+    def decides(self, occurrence: Occurrence) -> bool:
         """Of a finding that it covers by name and place: whether that is one that it was given for."""
-        was_there = subject.time.timestamp() <= (self.seen or self.time).timestamp()
-        if subject.is_new_code and is_at(self.at, [subject.code]):
+        was_there = occurrence.time.timestamp() <= (self.seen or self.time).timestamp()
+        if occurrence.is_new_code and is_at(self.at, [occurrence.code]):
             return True
         if self.given_for:
             # Another machine may come to the same Triton later.
-            return (subject.kind, subject.code) in self.given_for and (was_there or subject.is_first_run)
+            return (occurrence.kind, occurrence.code) in self.given_for and (was_there or occurrence.is_first_run)
         # It was given ahead of the run, or without the history at hand.
-        return self.action == "reopen" or was_there or (subject.is_first_run and subject.kind in SLOWER_KINDS)
+        return self.action == "reopen" or was_there or (occurrence.is_first_run and occurrence.kind in SLOWER_KINDS)
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Triage:
         self.decisions = sorted(found, key=lambda decision: decision.time.timestamp())
 
     def standing(
-        self, names: Sequence[str], places: Sequence[str | None], subject: Callable[[], Subject] | None = None
+        self, names: Sequence[str], places: Sequence[str | None], occurrence: Callable[[], Occurrence] | None = None
     ) -> Standing:
         """Of the change that goes by any of these names, at any of these places. The last decision stands."""
         standing = Standing()
@@ -101,7 +101,7 @@ class Triage:
             if not decision.covers(names, places):
                 continue
             if decision.action in ("accept", "reopen"):
-                if subject and not decision.decides(subject()):
+                if occurrence and not decision.decides(occurrence()):
                     continue
                 standing.accepted = decision.action == "accept"
             if decision.text:
@@ -114,7 +114,7 @@ class Triage:
         series: str,
         at: str,
         text: str = "",
-        subjects: Iterable[Subject] = (),
+        occurrences: Iterable[Occurrence] = (),
         seen: datetime | None = None,
     ) -> Path:
         if not at.strip():
@@ -135,7 +135,7 @@ class Triage:
             series=series,
             at=at.strip(),
             text=text,
-            given_for=tuple(dict.fromkeys((subject.kind, subject.code) for subject in subjects)),
+            given_for=tuple(dict.fromkeys((occurrence.kind, occurrence.code) for occurrence in occurrences)),
             seen=seen,
         )
         path = self.folders[0] / FOLDER / f"{new_record_id(decision.time)}{SUFFIX}"

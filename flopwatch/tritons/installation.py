@@ -118,14 +118,19 @@ def _untouched_release(folder: Path, hashes: dict[str, str]) -> str | None:
     return version if recorded == present and RELEASE.fullmatch(version) else None
 
 
+def _backends(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.glob("triton/backends/*") if (path / "driver.py").is_file())
+
+
 def _backend_metadata(folder: Path) -> Path | None:
     """Triton finds its backends through entry points. A bare folder would get none, or another Triton's."""
     if (installed := distribution(folder)) and installed.read_text("entry_points.txt"):
         return None
     version = _version(folder)
-    backends = sorted(path.name for path in folder.glob("triton/backends/*") if (path / "driver.py").is_file())
+    # A thin wrapper round the installed Triton needs that one's, which metadata of its own would hide.
+    backends = _backends(folder) or (_backends(installed_folder() or folder) if installed else [])
     if not backends:
-        return None  # A thin wrapper round the installed Triton, which needs that one's.
+        return None
 
     def make(files: Path, _scratch: Path) -> None:
         metadata = files / f"triton-{version}.dist-info"

@@ -7,6 +7,7 @@ import pytest
 from flopwatch.core.errors import UserError
 from flopwatch.core.files import digest_of
 from flopwatch.core.settings import Nightly, Settings
+from flopwatch.history import load_history
 from flopwatch.nightly.night import Night
 from flopwatch.nightly.outages import Step, note_outcome
 from flopwatch.pipeline.project import Project
@@ -128,7 +129,7 @@ def test_a_runner_is_not_blamed_for_a_triton_that_does_not_build(nights, hub, mo
 
 def test_an_issue_closed_by_hand_reopens_only_for_a_trouble_that_began_later(nights, hub):
     note_outcome(nights.store.path, Step("suite"), "It is broken.")
-    report()
+    assert (report(), load_history(nights.store.path).damaged) == (1, [])
     (issue,) = hub.data["issues"]
     hub.change(issue, state="closed")
     assert (report(), issue["state"]) == (1, "closed")

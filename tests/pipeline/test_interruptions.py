@@ -75,7 +75,7 @@ def test_timings_that_were_stored_are_not_stored_again_whatever_happens_next(gpu
 
 
 def test_a_run_shows_its_results_though_the_asv_view_cannot_be_written(flopwatch, tmp_path):
-    (tmp_path / "asv").write_text("in the way")
+    (tmp_path / ".asv-state").write_text("in the way")
     done = flopwatch("run", "--suite", LAUNCHERS, "-k", "plain", "--results", tmp_path, "--json")
     assert (done.status, done.json[0]["status"], "Cannot update the asv view" in done.err) == (0, "ok", True)
 

@@ -16,8 +16,9 @@ CACHE_CONTROL = ("buffer_inv", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_
 WIDTHS = {"byte": 1, "short": 2, "dword": 4, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16}
 # Bits of a buffer's descriptor that change how it is addressed. Triton's stride is only a hint to the cache.
 SWIZZLED, ADDS_LANE_ID = 1 << 31, 1 << 23
-# A buffer instruction drops an offset that is out of range, and Triton masks a lane with 2^31. These are mistakes.
-LEAST_NEGATIVE = 3 << 30
+# A buffer instruction drops an offset that is out of range, which is how Triton masks a lane: with 2^31, or in some
+# builds with one that the scalar offset brings to all ones. Any other from here on is a mistake.
+LEAST_NEGATIVE, ALL_ONES = 3 << 30, 2**32 - 1
 _MEMORY = re.compile(r"(global|flat|buffer|scratch)_(load_lds|load|store|atomic)_(\w+?)(_d16(?:_hi)?)?")
 _LDS = re.compile(r"ds_(read|write)(2|2st64)?_([biu])(\d+)(_d16(?:_hi)?)?(?:_tr_b(\d+))?")
 _LDS_ATOMIC = re.compile(r"ds_(\w+?)(_rtn)?_([biuf]\d+|bf16)")
@@ -173,7 +174,7 @@ def _buffer(transfer: Transfer, offset: int) -> Addresses:
         room, live = size - shift(waves), waves.active
         if within.max() > room.min() - width:
             live = waves.lanes & (within < room)
-            if (negative := waves.lanes & (within >= LEAST_NEGATIVE)).any():
+            if (negative := waves.lanes & (within >= LEAST_NEGATIVE) & (within != ALL_ONES - shift(waves))).any():
                 row, lane = np.argwhere(negative)[0]
                 distance = 2**32 - int(np.broadcast_to(within, negative.shape)[row, lane])
                 raise Fault(f"It goes out of bounds: {distance:,} bytes before the start of a buffer", int(row))

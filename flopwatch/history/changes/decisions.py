@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...store.triage import LOSS, SLOWER_KINDS, Action, Standing, Subject, Triage
+from ...store.triage import LOSS, SLOWER_KINDS, Action, Occurrence, Standing, Triage
 from .. import History
 from .model import Change, Notice, Report
 
@@ -17,8 +17,8 @@ Finding = Change | Notice
 def triaged(history: History, report: Report, triage: Triage) -> Report:
     def standing(finding: Finding) -> Standing:
         # Other projects' data has one point for each commit, and its dates are not those of the runs.
-        subject = cache(partial(subject_of, history, finding)) if history.has_records else None
-        return triage.standing([finding.series, finding.case], places_of(history, finding), subject)
+        occurrence = cache(partial(occurrence_of, history, finding)) if history.has_records else None
+        return triage.standing([finding.series, finding.case], places_of(history, finding), occurrence)
 
     def change_with(change: Change, said: Standing) -> Change:
         state = "accepted" if said.accepted and change.state in ("open", "aside") else change.state
@@ -36,8 +36,8 @@ def decide(
     """An acceptance, or a reopening, of these findings and of none that comes later."""
     if not history.has_records or history.points.empty:
         return triage.add(action, series, at, text)
-    subjects = (subject_of(history, finding) for finding in findings)
-    return triage.add(action, series, at, text, subjects, datetime.fromtimestamp(history.points["time"].max(), UTC))
+    occurrences = (occurrence_of(history, finding) for finding in findings)
+    return triage.add(action, series, at, text, occurrences, datetime.fromtimestamp(history.points["time"].max(), UTC))
 
 
 def kind_of(finding: Finding) -> str:
@@ -51,11 +51,11 @@ def places_of(history: History, finding: Finding) -> list[str]:
     return [finding.at, *[history.points["code_hash"].iat[finding.rows[1]]] * (finding.kind in SLOWER_KINDS)]
 
 
-def subject_of(history: History, finding: Finding) -> Subject:
+def occurrence_of(history: History, finding: Finding) -> Occurrence:
     before, row = finding.rows
     row = row if isinstance(finding, Change) or finding.code_row is None else finding.code_row
     codes, ranks = history.points["code_hash"], history.points["rank"]
-    return Subject(
+    return Occurrence(
         kind_of(finding),
         codes.iat[row],
         datetime.fromtimestamp(history.points["time"].iat[row], UTC),

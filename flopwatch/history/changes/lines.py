@@ -12,7 +12,7 @@ from .. import History
 from .columns import Columns
 
 
-class Line(NamedTuple):
+class SeriesLine(NamedTuple):
     # In order. A side line starts with the point that it forks from, if there is one.
     rows: np.ndarray
     # What is found on it raises no alert.
@@ -29,24 +29,24 @@ class Lines:
         codes, self._names = pd.factorize(np.array([*names, MAIN]))
         self._line = codes[columns.arrays["commit"]]
 
-    def by_series(self) -> dict[str, list[Line]]:
+    def by_series(self) -> dict[str, list[SeriesLine]]:
         spans = {name: np.arange(span.start, span.stop) for name, span in self._history.spans.items()}
-        return {name: list(self._of(r)) if self._history.has_records else [Line(r)] for name, r in spans.items()}
+        return {name: list(self._of(r)) if self._history.has_records else [SeriesLine(r)] for name, r in spans.items()}
 
-    def _of(self, rows: np.ndarray) -> Iterator[Line]:
+    def _of(self, rows: np.ndarray) -> Iterator[SeriesLine]:
         own = rows[~self._is_beside[rows]]
         now, tried = self._ends(own) if len(own) else (None, None)
         stretches = list(self._stretches(own, now))[::-1]
         followed = np.concatenate([*map(self._by_version, stretches), rows[:0]])
         if len(followed):
-            yield Line(followed)
+            yield SeriesLine(followed)
         rest = np.setdiff1d(rows, np.concatenate([*stretches, rows[:0]]), assume_unique=True)
         for line in np.unique(self._line[rest]):
             side = rest[self._line[rest] == line]
             is_aside = tried is None or tried not in side
             side = self._by_version(side)
             fork = self._fork(followed, side[0], is_aside)
-            yield Line(np.concatenate([fork, side]), is_aside, bool(len(fork)))
+            yield SeriesLine(np.concatenate([fork, side]), is_aside, bool(len(fork)))
 
     def _ends(self, rows: np.ndarray) -> tuple[int, int | None]:
         """The point that stands for now; and another that counts too, until the next run shows which is followed."""

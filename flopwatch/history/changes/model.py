@@ -7,7 +7,7 @@ import msgspec
 
 from ...core.errors import Exit
 from ...core.schema import Figure, Interval
-from ...core.text import percent
+from ...core.text import percent, short
 
 Cause = Literal["compiler", "kernel", "kernel and compiler", "autotuner", "machine", "unknown"]
 # "aside" is of a loss that is not made good, on another line than the one that is followed.
@@ -88,6 +88,10 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
     def is_open(self) -> bool:
         return not (self.accepted or self.aside)
 
+    @property
+    def place(self) -> str:
+        return short(self.at) + ", which is not followed" * self.aside
+
 
 class Report(msgspec.Struct, frozen=True):
     changes: list[Change]
@@ -96,6 +100,10 @@ class Report(msgspec.Struct, frozen=True):
     @property
     def open_losses(self) -> list[Change]:
         return [change for change in self.changes if change.state == "open"]
+
+    @property
+    def losses_aside(self) -> list[Change]:
+        return [change for change in self.changes if change.state == "aside"]
 
     @property
     def broken(self) -> list[Notice]:

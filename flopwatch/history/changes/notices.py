@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...core.metrics import METRICS
 from .. import History
 from .columns import Columns
-from .lines import Line
+from .lines import SeriesLine
 from .model import Notice
 from .suspects import suspects_in
 
@@ -19,7 +19,7 @@ MISSED_RUNS = 3
 SILENT_RUNS = 2
 
 
-def notices_in(history: History, columns: Columns, lines: Mapping[str, Sequence[Line]]) -> list[Notice]:
+def notices_in(history: History, columns: Columns, lines: Mapping[str, Sequence[SeriesLine]]) -> list[Notice]:
     newest = history.points.groupby("machine", observed=True)["time"].transform("max").to_numpy()
     notices, untimed = [], []
     for name, span in history.spans.items():
@@ -35,7 +35,7 @@ def notices_in(history: History, columns: Columns, lines: Mapping[str, Sequence[
     return sorted([*notices, *suspects_in(history, columns, untimed)], key=lambda notice: notice.rows[1])
 
 
-def _state_of(columns: Columns, line: Line) -> Iterator[Notice]:
+def _state_of(columns: Columns, line: SeriesLine) -> Iterator[Notice]:
     rows, last = line.rows, int(line.rows[-1])
     status, reason = columns.text("status", last), columns.text("reason", last)
     statuses, codes = columns.arrays["status"][rows], columns.arrays["code_hash"][rows]

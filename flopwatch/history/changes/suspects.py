@@ -12,7 +12,7 @@ from ...compare.verdict import Verdict
 from ...core.metrics import kept_in
 from .. import History
 from .columns import Columns
-from .lines import Line
+from .lines import SeriesLine
 from .model import Notice
 
 SAME_COMPILER = "The kernel changed, not the compiler."
@@ -31,7 +31,7 @@ class _Candidate(NamedTuple):
     is_aside: bool
 
 
-def suspects_in(history: History, columns: Columns, lines: Sequence[Line]) -> Iterator[Notice]:
+def suspects_in(history: History, columns: Columns, lines: Sequence[SeriesLine]) -> Iterator[Notice]:
     candidates = list(chain.from_iterable(_candidates(columns, line) for line in lines))
     sides = history.sides(sorted({row for each in candidates for row in (*each.step, *each.since)}))
     for rows, step, since, is_aside in candidates:
@@ -43,7 +43,7 @@ def suspects_in(history: History, columns: Columns, lines: Sequence[Line]) -> It
             yield replace(columns.notice("suspect", rows, " ".join(map(str, said))), aside=is_aside)
 
 
-def _candidates(columns: Columns, line: Line) -> Iterator[_Candidate]:
+def _candidates(columns: Columns, line: SeriesLine) -> Iterator[_Candidate]:
     """The last change of code, and the earlier ones that made a figure worse for good. The largest are first."""
     rows = line.rows[columns.is_ok[line.rows]]
     steps = np.flatnonzero(np.diff(columns.arrays["code_hash"][rows]))

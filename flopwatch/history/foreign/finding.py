@@ -12,6 +12,8 @@ MAX_FOLDER_BYTES = 2 * GIB
 SUFFIXES = (".csv", ".tsv", ".json")
 # What a results folder of flopwatch's may hold before its first record.
 OWN_FOLDERS = ("alerts", "asv", "bisections", "loops", "triage")
+# Others may have a folder called nights too, so the notes in flopwatch's are told by their names.
+OWN_NOTES = "nights/????????T??????.??????Z-????????.json"
 
 
 def files_in(root: Path) -> list[Path]:
@@ -30,7 +32,8 @@ def files_in(root: Path) -> list[Path]:
             folders.clear()
             continue
         folders[:] = [each for each in folders if _is_entered(each) and not (folder == root and each in OWN_FOLDERS)]
-        found += [folder / file for file in files if file == "data.js" or _is_listed(file)]
+        listed = (folder / file for file in files if file == "data.js" or _is_listed(file))
+        found += (path for path in listed if not path.match(OWN_NOTES))
     if sum(path.lstat().st_size for path in found) > MAX_FOLDER_BYTES:
         raise UserError(f"{root} is over the limit of {MAX_FOLDER_BYTES // GIB} GiB. Name one of its folders.")
     return sorted(found, key=lambda path: in_natural_order(str(path.relative_to(root))))

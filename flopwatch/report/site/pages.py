@@ -90,7 +90,7 @@ def export(scope: Scope, folder: Path, url: str = "") -> int:
 
     shown = [series for series in scope.series.index if folder / f"series/{page_of(series)}.html" in written]
     losses, notices = scope.report.open_losses, [notice for notice in scope.report.notices if not notice.accepted]
-    broken = sum(notice.kind in ("wrong", "failed") for notice in notices)
+    broken = len(scope.report.broken)
     badge("regressions", "open regressions", str(len(losses)), BAD if losses else GOOD)
     badge("failing", "wrong or failing", str(broken), BAD if broken else GOOD)
     heat_map = overview.heat_map(scope) if shown else None

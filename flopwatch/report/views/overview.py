@@ -41,7 +41,7 @@ def changes_table(scope: Scope, changes: Sequence[Change]) -> pd.DataFrame:
 
 
 def notices_table(scope: Scope, notices: Sequence[Notice]) -> pd.DataFrame:
-    rows = [(scope.label(notice.series), notice.kind, short(notice.at), notice.text) for notice in notices]
+    rows = [(scope.label(notice.series), notice.kind, notice.place, notice.text) for notice in notices]
     return pd.DataFrame(rows, columns=["Series", "What", "Since", "Why"])
 
 

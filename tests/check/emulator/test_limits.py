@@ -86,3 +86,10 @@ def test_an_unchanged_binary_is_not_checked_twice(cpu, plain):
     first = check_without_gpu(cpu.executor.pool, plain, 60, 60)
     assert first.checked == "emulator"
     assert check_without_gpu(None, plain, 60, 60) == first
+
+
+@pytest.mark.parametrize(("offset", "scalar", "status"), [(-1, 0, "ok"), (-17, 16, "ok"), (-16, 0, "wrong")])
+def test_a_lane_may_be_masked_by_an_offset_of_all_ones(plain, check_edited, offset, scalar, status):
+    stray = f"v_mov_b32_e32 v0, {offset}\nbuffer_store_dword v0, v0, s[0:3], {scalar} offen"
+    descriptor = "s_mov_b64 s[0:1], 0\ns_mov_b32 s2, 0x7ffffffe\ns_mov_b32 s3, 0x27000"
+    assert check_edited(plain, "s_endpgm", f"{descriptor}\n{stray}\ns_endpgm").status == status

@@ -136,12 +136,12 @@ def test_without_a_reference_it_finds_the_first_other_outputs_until_they_are_acc
     assert repo.bisect(cpu).status == 0
 
 
-def test_an_even_creep_is_called_one_and_blames_no_commit(gpu, plant):
-    repo = plant(9, {number: {"REPEAT": 16 + number} for number in range(9)})
-    done = repo.bisect(gpu)
+def test_an_even_creep_is_called_one_and_blames_no_commit(cpu, plant):
+    repo = plant(4, {number: {"REPEAT": 17 + number} for number in range(4)})
+    done = repo.bisect(cpu)
     found = report.as_json(done)
     assert (done.status, found["first_bad"], found["creep"]["until"]) == (1, [], repo.commits[-1])
-    assert found["creep"]["change"] == pytest.approx(found["ends"][0]["change"])
+    assert found["creep"]["change"] == pytest.approx(found["ends"][0]["predicted_change"])
     assert "No single Triton is to blame. It is a creep" in report.as_markdown(done)
 
 
