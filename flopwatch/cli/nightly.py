@@ -57,6 +57,7 @@ def nightly(
     from ..core.settings import load_settings, overridden
     from ..nightly.night import Night
     from ..pipeline.project import Project
+    from ..tritons.provider import followed_folder
     from .session import open_pipeline
 
     settings = load_settings()
@@ -77,7 +78,7 @@ def nightly(
         targets=targets,
         triton_repo=triton_repo,
         build_command=build_command,
-        index=index or None,
+        index=followed_folder(own.follow) or index or None,
         results=results,
         nightly=own,
     )

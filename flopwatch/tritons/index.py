@@ -1,6 +1,7 @@
 """The wheels that a package index, a page of links or a folder offers for this Python."""
 
 import ast
+import glob
 import importlib.util
 import os
 import re
@@ -57,11 +58,13 @@ class Index:
 
     def only_package(self) -> str:
         """Of a folder."""
-        names = sorted({canonicalize_name(path.name.partition("-")[0]) for path in self._existing().glob("*.whl")})
+        wheels = glob.glob("*.whl", root_dir=self.folder) if self.folder else []  # noqa: PTH207 (Path may raise)
+        names = sorted({canonicalize_name(name.partition("-")[0]) for name in wheels})
         if len(names) != 1:
+            found = f"holds wheels of {' and '.join(names)}" if names else "is no folder of wheels"
             raise UserError(
-                f"{self.title} holds wheels of {', '.join(names) or 'nothing'}. "
-                "Follow a folder with wheels of one package, or give the package to --follow and the folder to --index."
+                f"{self.title} {found}. Follow a folder with wheels of one package, "
+                "or give a package's name to --follow, and its index or folder to --index."
             )
         return names[0]
 

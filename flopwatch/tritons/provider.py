@@ -1,5 +1,6 @@
 """From a SPEC to a Triton on disk."""
 
+import glob
 import os
 import sysconfig
 from collections.abc import Callable
@@ -143,7 +144,8 @@ class Provider:
 
 def followed_folder(follow: str | None) -> str | None:
     """What a nightly follows, if that is a folder of wheels and not a package's name."""
-    return follow if follow and (not PACKAGE.fullmatch(follow) or any(Path(follow).glob("*.whl"))) else None
+    is_folder = follow and (not PACKAGE.fullmatch(follow) or glob.glob("*.whl", root_dir=follow))  # noqa: PTH207
+    return follow if is_folder else None
 
 
 def _installed() -> Triton:

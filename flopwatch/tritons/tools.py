@@ -80,10 +80,10 @@ def run_logged(
         raise Unbuildable(f"{without_password(failure)}\n{ending} {_gist(output)}")
 
 
-def install(requirement: str | Path, out: Path, scratch: Path, failure: str, options: Sequence[str] = ()) -> None:
+def install(requirement: str | Path, out: Path, scratch: Path, failure: str) -> None:
     """Installs one package into `out`, from the index that the user's pip or uv is set up for, or from a path."""
     wheels_only = [] if isinstance(requirement, Path) else ["--only-binary", ":all:"]
-    command = [*installer(), "--no-deps", *wheels_only, *options, "--target", out, requirement]
+    command = [*installer(), "--no-deps", *wheels_only, "--target", out, requirement]
     run_logged(command, scratch, failure, cwd=Path.cwd())
 
 
