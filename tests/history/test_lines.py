@@ -133,13 +133,13 @@ def test_a_case_that_never_had_a_voice_or_is_gone_needs_none(nights, kind):
 
 def test_a_suspect_stands_through_later_changes_of_code_until_it_is_undone(nights):
     found = []
-    for depth, (spills, registers) in enumerate([(0, 100), (9, 256), (9, 255), (0, 101)]):
+    for depth, (spills, registers) in enumerate([(0, 100), (9, 256), (9, 255), (0, 101), (9, 254)]):
         signals = Signals(
             registers=registers, spills=spills, shared_bytes=0, loop_instructions=9, loop_spill_ops=spills
         )
         nights.run((head(depth), {"timing": None, "signals": signals, "code_hash": str(depth)}))
         found.append([notice.at.rstrip("a") for notice in nights.report().notices if notice.kind == "suspect"])
-    assert found == [[], ["0000001"], ["0000001"], []]
+    assert found == [[], ["0000001"], ["0000001"], [], ["0000004"]]
 
 
 def test_a_jump_in_the_newest_point_is_unconfirmed_and_changes_no_status(flopwatch, tmp_path):

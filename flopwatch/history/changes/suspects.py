@@ -1,7 +1,7 @@
-"""Changes of code in untimed series that look slower, and still do at the newest point."""
+"""Changes of code in untimed series that look slower, and have done so ever since."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +25,18 @@ Rows = tuple[int, int]
 class _Candidate(NamedTuple):
     # On either side of the change.
     rows: Rows
-    # To judge it by, and to judge by whether it lasts.
-    step: Rows
-    since: Rows
+    # To judge it by, and then to hold the code before it against each later code.
+    pairs: list[Rows]
     is_aside: bool
 
 
 def suspects_in(history: History, columns: Columns, lines: Sequence[SeriesLine]) -> Iterator[Notice]:
     candidates = list(chain.from_iterable(_candidates(columns, line) for line in lines))
-    sides = history.sides(sorted({row for each in candidates for row in (*each.step, *each.since)}))
-    for rows, step, since, is_aside in candidates:
-        judgement, now = (Rules().judge(*map(sides.get, pair)) for pair in (step, since))
-        if judgement and now and judgement.verdict is now.verdict is Verdict.SUSPECT:
+    sides = history.sides(sorted({row for each in candidates for row in chain(*each.pairs)}))
+    for rows, pairs, is_aside in candidates:
+        judgements = (Rules().judge(*map(sides.get, pair)) for pair in pairs)
+        suspected = list(takewhile(lambda each: each and each.verdict is Verdict.SUSPECT, judgements))
+        if len(suspected) == len(pairs) and (judgement := suspected[0]):
             said = [*judgement.causes[:1], *filter(None, [judgement.predicted])]
             if columns.text("commit", rows[0]) == columns.text("commit", rows[1]):
                 said.insert(0, SAME_COMPILER)
@@ -50,12 +50,14 @@ def _candidates(columns: Columns, line: SeriesLine) -> Iterator[_Candidate]:
     before, after, worsening = rows[steps], rows[steps + 1], np.zeros(len(steps))
     for metric in kept_in("signals", "predicted"):
         values, sign = columns.arrays[metric.name], 1 if metric.better == "lower" else -1
-        old, new, last = (sign * np.log1p(values[each]) for each in (before, after, rows[-1]))
-        worsening += np.nan_to_num(np.minimum(new, last) - old).clip(0)
+        old, new = (sign * np.log1p(values[each]) for each in (before, after))
+        best_since = np.fmin.accumulate(new[::-1])[::-1]
+        worsening += np.nan_to_num(best_since - old).clip(0)
     worsening[-1:] = np.inf
     for at in np.argsort(-worsening)[: min(MAX_JUDGED, np.count_nonzero(worsening))]:
-        step, since = (_of_one_model(columns, rows, int(before[at]), int(end)) for end in (after[at], after[-1]))
-        yield _Candidate((int(before[at]), int(after[at])), step, since, line.is_aside)
+        ends = [after[at], *after[at + 1 :][-MAX_JUDGED:]]
+        pairs = [_of_one_model(columns, rows, int(before[at]), int(end)) for end in ends]
+        yield _Candidate((int(before[at]), int(after[at])), pairs, line.is_aside)
 
 
 def _of_one_model(columns: Columns, rows: np.ndarray, before: int, first: int) -> Rows:
