@@ -1,8 +1,10 @@
 """An ld.lld for the Tritons before 3.5, which link AMD code with an outside program."""
 
+import functools
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from ..core.cache_folders import CacheFolder
@@ -11,6 +13,8 @@ from .content import content_id
 from .tools import install
 
 VARIABLE = "TRITON_HIP_LLD_PATH"
+# Debian 12's default, which is 14, does not know the version of AMD's code objects that Triton writes.
+OLDEST_LLD = 15
 # The Zig project's own wheel, whose one program includes LLVM's linker.
 ZIG = "ziglang==0.14.1"
 _WRAPPER = """#!/bin/sh
@@ -38,9 +42,19 @@ def find_linker() -> Path | None:
         if (match := re.fullmatch(r"ld\.lld-(\d+)", path.name))
     ]
     newest_first = [path for _, path in sorted(versioned, reverse=True)]
-    candidates = [os.environ.get(VARIABLE), rocm / "llvm/bin/ld.lld", "ld.lld", *newest_first]
-    found = (shutil.which(candidate) for candidate in candidates if candidate)
-    return next((Path(path).absolute() for path in found if path), None)
+    named = shutil.which(os.environ.get(VARIABLE) or "")
+    found = filter(None, map(shutil.which, [str(rocm / "llvm/bin/ld.lld"), "ld.lld", *map(str, newest_first)]))
+    chosen = named or next((path for path in found if not _is_too_old(path)), None)
+    return Path(chosen).absolute() if chosen else None
+
+
+@functools.cache
+def _is_too_old(linker: str) -> bool:
+    try:
+        said = subprocess.run([linker, "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
+    except OSError:
+        return False
+    return any(int(major) < OLDEST_LLD for major in re.findall(rb"LLD (\d+)", said))
 
 
 def _fetch_linker() -> Path:
@@ -48,7 +62,7 @@ def _fetch_linker() -> Path:
         log.info("This Triton needs ld.lld for AMD targets. Downloading the one in %s.", ZIG)
         failure = (
             f"This Triton needs ld.lld for AMD targets. There is none here, and {ZIG}, which holds one, could not be "
-            f"downloaded. Install lld (such as with `apt install lld`), or set {VARIABLE} to one."
+            f"downloaded. Install lld {OLDEST_LLD} or later (such as with `apt install lld-19`), or set {VARIABLE} to one."
         )
         install(ZIG, scratch / "site", scratch, failure)
         (scratch / "site/ziglang/zig").rename(files / "zig")

@@ -16,14 +16,17 @@ from tests.history.nights import Nights, head, release
 from tests.tritons.fakes import git
 
 PIN = release("3.8.0")
-# Records are dated from the start of 2026.
-TODAY = int(time.time() - 1_767_225_600) // 86_400
+
+
+def today():
+    """Records are dated in days from the start of 2026."""
+    return (time.time() - 1_767_225_600) / 86_400
 
 
 @pytest.fixture
 def nights(tmp_path, hub, remote, monkeypatch):
     monkeypatch.setenv("FLOPWATCH_WEBHOOK", f"{hub.url}/hook")
-    return Nights(tmp_path / "results", day=TODAY - 20)
+    return Nights(tmp_path / "results", day=today() - 20)
 
 
 def report(results="results", **settings):
@@ -112,9 +115,8 @@ def test_without_the_results_branch_nothing_is_taken_for_recovered(nights, hub, 
 
 
 @pytest.mark.parametrize(("days_ago", "is_down"), [(1, False), (5, True)])
-def test_a_runner_is_not_blamed_for_a_triton_that_does_not_build(nights, hub, monkeypatch, days_ago, is_down):
-    monkeypatch.setattr("flopwatch.nightly.alerts.DOWN_SECONDS", 86_400)
-    nights.day = TODAY - days_ago
+def test_a_runner_is_not_blamed_for_a_triton_that_does_not_build(nights, hub, days_ago, is_down):
+    nights.day = today() - days_ago
     nights.run((head(0), {}))
     note_outcome(nights.store.path, Step("triton"), "Triton at 1a2b did not build.")
     assert report(runners=("sm90",)) == 1

@@ -41,7 +41,7 @@ def test_a_broken_amdsmi_is_named_and_does_not_stop_a_worker(tmp_path, monkeypat
 
 def test_a_night_begins_with_the_doctor_and_goes_on_after_a_fault(cpu, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Night, "run", lambda *_: log.warning("The run starts."))
+    monkeypatch.setattr(Night, "_build", lambda *_: log.warning("The run starts."))
     assert Night(Project(results=tmp_path)).whole(cpu) == Exit.FINE
     assert "a fault (driver): The tests hide it. Load the driver" in caplog.text.partition("The run starts.")[0]
     assert "The run starts." in caplog.text

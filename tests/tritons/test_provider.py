@@ -144,6 +144,12 @@ def test_the_best_linker_on_the_machine_is_used(tmp_path, needs_linker):
         assert needs_linker.environment("gfx942")[linker.VARIABLE] == str(tmp_path / name)
 
 
+def test_a_linker_that_is_too_old_for_amd_code_is_passed_over(tmp_path, needs_linker):
+    for name, version in (("bin/ld.lld", 14), ("bin/ld.lld-15", 15)):
+        (fakes.write(tmp_path, {name: f"#!/bin/sh\necho Debian LLD {version}.0.6"}) / name).chmod(0o755)
+    assert needs_linker.environment("gfx942")[linker.VARIABLE] == str(tmp_path / "bin/ld.lld-15")
+
+
 def test_no_linker_is_an_error_for_amd_targets_alone(needs_linker):
     assert linker.VARIABLE not in needs_linker.environment("sm90")
     with pytest.raises(UserError, match="apt install lld"):
