@@ -62,7 +62,7 @@ def _fetch_linker() -> Path:
         log.info("This Triton needs ld.lld for AMD targets. Downloading the one in %s.", ZIG)
         failure = (
             f"This Triton needs ld.lld for AMD targets. There is none here, and {ZIG}, which holds one, could not be "
-            f"downloaded. Install lld {OLDEST_LLD} or later (such as with `apt install lld-19`), or set {VARIABLE} to one."
+            f"downloaded. Install lld {OLDEST_LLD} or later (as with `apt install lld-19`), or set {VARIABLE}."
         )
         install(ZIG, scratch / "site", scratch, failure)
         (scratch / "site/ziglang/zig").rename(files / "zig")
