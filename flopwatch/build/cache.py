@@ -19,6 +19,7 @@ from ..core.files import digest_file, digest_of, digest_sources
 from ..suites.base_tree import BaseTree
 from ..suites.finding import import_root
 from ..suites.libraries import site_of
+from ..tritons import linker
 from .artifact import Artifact
 from .builds import Order
 
@@ -100,6 +101,7 @@ class CachedBuilds:
             order.case.arguments,
             order.target.name,
             order.triton.info.id,
+            order.triton.environment(order.target.name).get(linker.VARIABLE),
             _compiler_variables(os.environ, order.config.variables, self.files),
             [_plugin_digest(path, self.files) for path in order.config.plugins],
             os.environ.get("PYTHONPATH"),
