@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from figures import planted
-from figures.killed_nights import Trials
+from figures import killed_nights, planted
 from flopwatch.build.bundle import read_bundle
 from flopwatch.core.errors import UserError
 from flopwatch.core.settings import load_settings
@@ -21,17 +20,7 @@ from flopwatch.tritons.installation import installed_folder
 from tests.store.samples import add
 from tests.tritons.fakes import COPY, commit, git, wheel
 
-SETTINGS = f"""
-suite = "suite.py"
-triton_repo = "triton"
-build_command = "{planted.BUILD_COMMAND}"
-[nightly]
-triton_branch = "tonight"
-remote = "remote.git"
-repository = "us/kernels"
-site = "site"
-runners = ["gfx950"]
-"""
+SETTINGS = f'{killed_nights.SETTINGS}runners = ["gfx950"]'
 
 
 def test_five_nights_open_one_issue_on_the_planted_commit_and_close_it_after_the_fix(
@@ -180,5 +169,5 @@ def test_a_folder_of_wheels_is_followed_and_a_bisection_without_an_answer_is_tri
 
 
 def test_a_night_that_is_killed_loses_nothing_and_doubles_nothing(hub, tmp_path):
-    trials = Trials(tmp_path, hub)
+    trials = killed_nights.Trials(tmp_path, hub)
     assert [trials.faults(effect) for effect in ("^push", "^POST /hook")] == [[], []]
