@@ -1,1 +1,1 @@
-"""The commands behind the figures in docs/figures.md. Run one as `python -m figures.NAME`."""
+"""The commands behind the figures in docs/evidence.md. Run one as `python -m figures.NAME`."""

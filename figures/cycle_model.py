@@ -78,7 +78,7 @@ class Tutorial:
 
 def main(folder: Path) -> None:
     if missing := [name for name in ("tutorial", "traces") if not (folder / name).is_dir()]:
-        sys.exit(f"{folder} has no folder {missing[0]}. docs/figures.md says what it must hold.")
+        sys.exit(f"{folder} has no folder {missing[0]}. docs/evidence.md says what it must hold.")
     print(f"Model {MODEL}")
     with Pipeline() as pipeline:
         tutorial = Tutorial(pipeline, folder / "tutorial")

@@ -1,4 +1,4 @@
-"""Ways to make a case's baselines from other people's kernels. docs/baselines.md has an example of each."""
+"""Ways to make a case's baselines from other people's kernels. docs/reference/baselines.md has an example of each."""
 
 import functools
 import importlib

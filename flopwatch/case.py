@@ -20,7 +20,7 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Case:
-    """One kernel at one dtype and shape. docs/suites.md describes each field."""
+    """One kernel at one dtype and shape. docs/reference/suites.md describes each field."""
 
     name: str
     inputs: Callable[[Any], Any]

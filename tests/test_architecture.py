@@ -11,7 +11,7 @@ def test_the_architecture_page_names_each_of_at_most_twenty_parts():
     parts = {path.name for path in PACKAGE.glob("[!_]*.py")} | {
         f"{p.parent.name}/" for p in PACKAGE.glob("*/__init__.py")
     }
-    section = (ROOT / "docs/architecture.md").read_text().partition("## The package")[2].partition("\n## ")[0]
+    section = (ROOT / "docs/developing.md").read_text().partition("## The package")[2].partition("\n## ")[0]
     assert set(re.findall(r"(?m)^\| `([\w./]+)`", section)) == parts
     assert len(parts) <= 20
 

@@ -1,4 +1,4 @@
-# A self-hosted GitHub runner for an AMD Instinct GPU. docs/runners.md shows how to build and register it.
+# A self-hosted GitHub runner for an AMD Instinct GPU. docs/how-to/runners.md shows how to build and register it.
 # Replayed graphs have crashed under ROCm 7.1, and given wrong results under 7.2.0 to 7.2.3.
 ARG BASE=rocm/pytorch:rocm7.2.4_ubuntu24.04_py3.12_pytorch_release_2.10.0
 FROM ${BASE}

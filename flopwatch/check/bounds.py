@@ -1,4 +1,4 @@
-"""Holds each element of an output to a bound of its own. docs/measuring.md gives the reasoning."""
+"""Holds each element of an output to a bound of its own. docs/method/measuring.md gives the reasoning."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Whether rounding explains how two versions of one output differ. docs/measuring.md gives the reasoning."""
+"""Whether rounding explains how two versions of one output differ. docs/method/measuring.md gives the reasoning."""
 
 import math
 

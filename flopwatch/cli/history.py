@@ -32,7 +32,7 @@ def changes(
         typer.Argument(
             metavar="[DIR or FILE]",
             help="A results folder, or another tool's history: asv's, a CSV file, and more. "
-            "See docs/other-histories.md.",
+            "See docs/reference/other-histories.md.",
             show_default="--results",
         ),
     ] = None,

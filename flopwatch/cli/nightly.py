@@ -53,7 +53,7 @@ def nightly(
     dask: o.Dask = None,
     verbose: o.Verbose = False,
 ) -> None:
-    """Follow Triton for one night: run, publish, bisect what got worse, and report. See docs/nightly.md."""
+    """Follow Triton for one night: run, publish, bisect what got worse, and report. See docs/reference/nightly.md."""
     from ..core.settings import load_settings, overridden
     from ..nightly.night import Night
     from ..pipeline.project import Project

@@ -1,4 +1,4 @@
-"""What the machine code of two results says about a difference in speed. docs/verdicts.md lists the rules."""
+"""What the machine code of two results says about a difference in speed. docs/method/verdicts.md lists the rules."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What a record holds. Each step fills in its part; docs/store.md is the format's description."""
+"""What a record holds. Each step fills in its part; docs/reference/store.md is the format's description."""
 
 from datetime import datetime
 from enum import StrEnum

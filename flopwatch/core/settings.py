@@ -185,7 +185,7 @@ def _validate(table: Any, path: Path) -> Settings:
     try:
         settings = msgspec.convert(_known_keys(table, msgspec.inspect.type_info(Settings), path, ""), Settings)
     except msgspec.ValidationError as error:
-        raise UserError(f"{path}: {error}. See docs/commands.md for what each key takes.") from None
+        raise UserError(f"{path}: {error}. See docs/reference/commands.md for what each key takes.") from None
     configs = {}
     for name, config in settings.configs.items():
         if name == BASE_CONFIG or not CONFIG_NAME.fullmatch(name):

@@ -1,4 +1,4 @@
-"""In which order, and for how long, the sides of a case take the GPU. docs/measuring.md gives the reasons."""
+"""In which order, and for how long, the sides of a case take the GPU. docs/method/measuring.md gives the reasons."""
 
 import math
 import random

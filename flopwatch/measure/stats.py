@@ -1,4 +1,4 @@
-"""The statistics of both figures. docs/measuring.md derives them."""
+"""The statistics of both figures. docs/method/measuring.md derives them."""
 
 import math
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""One unattended night: follow Triton, measure, publish, bisect, and tell people. docs/nightly.md has the steps."""
+"""One unattended night: follow Triton, measure, publish, bisect, and tell people. See docs/reference/nightly.md."""

@@ -48,7 +48,7 @@ def examine(devices: Path = Path("/dev"), gpu: GpuClient | None = None) -> list[
 
 def _driver(gpu: GpuClient) -> list[Diagnosis]:
     if isinstance(card := gpu.found, str):
-        remedy = "Load the driver, and give a container its devices (docs/runners.md)."
+        remedy = "Load the driver, and give a container its devices (docs/how-to/runners.md)."
         return [Diagnosis("driver", "fault", card, remedy)]
     try:
         with exclusive(card.address):

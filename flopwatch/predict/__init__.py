@@ -1,4 +1,4 @@
-"""A cycle model of gfx950 and gfx942, which docs/model.md describes. Nothing here is measured."""
+"""A cycle model of gfx950 and gfx942, which docs/method/model.md describes. Nothing here is measured."""
 
 from .forecast import Forecast
 from .operations import Stall

@@ -29,7 +29,7 @@ class KernelKind(StrEnum):
     STREAMING = "streaming"
 
 
-# The model's worst error on the kernels of each kind that were held out of its fitting; see docs/figures.md.
+# The model's worst error on the kernels of each kind that were held out of its fitting; see docs/evidence.md.
 # Only one attention kernel was, so that kind takes the GEMMs' larger figure.
 HELD_OUT_ERRORS: dict[str, float] = {
     KernelKind.GEMM: 0.084,

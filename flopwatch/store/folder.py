@@ -1,4 +1,4 @@
-"""The results folder: immutable records, each with its raw samples. docs/store.md describes the layout."""
+"""The results folder: immutable records, each with its raw samples. docs/reference/store.md describes the layout."""
 
 import codecs
 import gzip

@@ -1,7 +1,7 @@
 """How long things take in a compute unit, for the cycle model. Times are in cycles of the shader clock.
 
 "The tutorial" is ROCm/gfx950-gluon-tutorials, and "the traces" are HipKittens' thread traces from an MI325X.
-What is fitted was fitted on the part of the data that docs/figures.md names.
+What is fitted was fitted on the part of the data that docs/evidence.md names.
 """
 
 from dataclasses import dataclass

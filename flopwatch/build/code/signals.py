@@ -1,4 +1,4 @@
-"""The static signals of one launch. docs/verdicts.md defines them."""
+"""The static signals of one launch. docs/method/verdicts.md defines them."""
 
 import math
 from statistics import fmean

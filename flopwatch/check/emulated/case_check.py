@@ -1,4 +1,4 @@
-"""One case, in each of its autotune configurations. docs/emulator.md says what is run, and why."""
+"""One case, in each of its autotune configurations. docs/method/emulator.md says what is run, and why."""
 
 import math
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Runs gfx942 and gfx950 machine code on the CPU, after AMD's CDNA3 and CDNA4 ISA guides. See docs/emulator.md."""
+"""Runs gfx942 and gfx950 machine code on the CPU, after AMD's CDNA3 and CDNA4 guides. See docs/method/emulator.md."""
 
 from .dispatch import Dispatch
 from .memory import Memory, Region

@@ -1,4 +1,4 @@
-"""Steps and creep in one series of log times. docs/changes.md describes the method.
+"""Steps and creep in one series of log times. docs/method/changes.md describes the method.
 
 The constants were chosen on simulated histories with heavy tails, outliers, drift and two clock modes.
 """

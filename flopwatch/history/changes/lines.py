@@ -1,4 +1,4 @@
-"""Sorts a series' points into the line that is followed, and the lines beside it. docs/changes.md has the rules."""
+"""Sorts a series' points into the line that is followed, and the lines beside it. See docs/method/changes.md."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator

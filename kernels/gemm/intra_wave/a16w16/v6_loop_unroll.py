@@ -1,7 +1,7 @@
 """Two steps a trip, in two sets of operand registers: slots become constants, and nothing is handed over.
 
 If the compiler keeps both sets live, they and the accumulator need all 512 registers. With offsets of its own for
-B, this kernel can spill: see docs/kernels.md.
+B, this kernel can spill: see docs/reference/kernels.md.
 """
 
 from triton.experimental import gluon
