@@ -30,8 +30,12 @@ class Lines:
         self._line = codes[columns.arrays["commit"]]
 
     def by_series(self) -> dict[str, list[SeriesLine]]:
-        spans = {name: np.arange(span.start, span.stop) for name, span in self._history.spans.items()}
-        return {name: list(self._of(r)) if self._history.has_records else [SeriesLine(r)] for name, r in spans.items()}
+        return {name: self.of(name) for name in self._history.spans}
+
+    def of(self, series: str) -> list[SeriesLine]:
+        span = self._history.spans[series]
+        rows = np.arange(span.start, span.stop)
+        return list(self._of(rows)) if self._history.has_records else [SeriesLine(rows)]
 
     def _of(self, rows: np.ndarray) -> Iterator[SeriesLine]:
         own = rows[~self._is_beside[rows]]

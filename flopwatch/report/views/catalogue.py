@@ -13,6 +13,7 @@ from ...core.schema import BASE_CONFIG
 from ...core.text import short
 from ...history import History
 from ...history.changes import Report, analyse
+from ...history.changes.layout import Layout, layout_of
 from ...store.triage import Triage
 
 FACETS = ("target", "family", "dtype", "shape")
@@ -63,6 +64,7 @@ class Scope:
     whole_report: Report
     # The catalogue's rows that pass.
     series: pd.DataFrame
+    layout: Layout
     since: date | None = None
     until: date | None = None
 
@@ -85,6 +87,15 @@ class Scope:
         changes, notices = self.whole_report.changes, self.whole_report.notices
         return Report([c for c in changes if self.shown[c.rows[1]]], [n for n in notices if self.shown[n.rows[1]]])
 
+    @cached_property
+    def now(self) -> pd.Series:
+        """For each series that passes, by its name, the last row of its followed line, whatever the dates."""
+        return pd.Series(map(self.layout.now, self.series.index), self.series.index, np.int64)
+
+    def followed(self, series: str) -> np.ndarray:
+        """The history's rows on the line that is followed, in order, whatever the dates."""
+        return self.layout.followed(series)
+
     def points(self, *columns: str, **equal: str) -> pd.DataFrame:
         """These columns of the points that pass and have the values given. The index is the row in the history."""
         points, wanted = self.history.points, self.shown
@@ -103,7 +114,8 @@ class Scope:
 
 def whole_scope(history: History, triage: Triage, floor: float, series: pd.DataFrame | None = None) -> Scope:
     """`series` is the history's catalogue, if it was kept."""
-    return Scope(history, analyse(history, triage, floor), catalogue(history) if series is None else series)
+    series = catalogue(history) if series is None else series
+    return Scope(history, analyse(history, triage, floor), series, layout_of(history))
 
 
 def with_versions(points: pd.DataFrame) -> pd.DataFrame:
