@@ -11,5 +11,5 @@ setup(
         for package, folder in FOLDERS.items()
         for name in (package, *(f"{package}.{child}" for child in find_packages(folder)))
     ],
-    package_data={"": ["*.csv", "py.typed", ".streamlit/*.toml", "templates/*"]},
+    package_data={"": ["*.csv", "*.js", "py.typed", ".streamlit/*.toml", "templates/*"]},
 )

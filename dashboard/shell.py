@@ -1,74 +1,77 @@
-"""What every page has: the navigation, the filters, and word of anything that could not be read."""
+"""What every page has: the navigation, the filters, and word of a stale link or of a file that could not be read."""
 
-from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
 from flopwatch.core.errors import UserError
-from flopwatch.core.text import counted, markdown
 from flopwatch.history.foreign import KNOWN_FORMATS
-from flopwatch.report.views.catalogue import FACETS, Scope
+from flopwatch.report.html import STYLE, templates
+from flopwatch.report.pages import PAGES
+from flopwatch.report.pages.blocks import Answer, Block, Command, Paragraph
+from flopwatch.report.pages.caveats import caveats
+from flopwatch.report.pages.visit import Visit
 
-from . import data, widgets
-from .views import code_health, compare, history, ladder, leaderboard, overview, runners
+from . import data
+from .address import FILTERS, Address
+from .controls import filtered, show_controls
+from .drawing import draw
 
-# By their addresses, which are part of the public interface.
-PAGES: dict[str, tuple[str, Callable[[Scope], None]]] = {
-    "overview": ("Overview", overview.show),
-    "history": ("History", history.show),
-    "ladder": ("Ladder", ladder.show),
-    "leaderboard": ("Leaderboard", leaderboard.show),
-    "compare": ("Compare", compare.show),
-    "code-health": ("Code health", code_health.show),
-    "runners": ("Runners", runners.show),
-}
-NAMED_FILES = 20
+SCRIPT = Path(__file__).with_name("navigation.js").read_text()
+# Streamlit leaves a hand's breadth empty above a page, which would push its chart off a laptop's screen.
+TIGHTER = """
+[data-testid=stMainBlockContainer] { padding-top: 3.2rem; }
+[data-testid=stMain] h1 { font-size: 1.7rem; padding: 0; }
+"""
+SIDEBAR_PIXELS = 220
 
 
 def show() -> None:
-    st.set_page_config(page_title="flopwatch", layout="wide")
-    pages = {
-        address: st.Page(partial(_page, title, view), title=title, url_path=address, default=address == "overview")
-        for address, (title, view) in PAGES.items()
-    }
-    st.session_state["pages"] = pages
-    st.navigation(list(pages.values())).run()
+    st.set_page_config(page_title="flopwatch", layout="wide", initial_sidebar_state=SIDEBAR_PIXELS)
+    pages = [st.Page(partial(_page, name), title=page.title, url_path=name) for name, page in PAGES.items()]
+    home = st.Page(partial(_page, "overview"), title=PAGES["overview"].title, url_path="home", default=True)
+    st.navigation([home, *pages], position="hidden").run()
 
 
-def _page(title: str, view: Callable[[Scope], None]) -> None:
-    st.title(title)
+def _page(name: str) -> None:
+    address = Address()
+    navigation = templates.get_template("nav.html").render(pages=PAGES, here=name, href=address.href)
+    st.html(f"<style>{STYLE}{TIGHTER}</style>")
+    st.html(f'<div class="flopwatch">{navigation}</div><script>{SCRIPT}</script>', unsafe_allow_javascript=True)
+    st.title(PAGES[name].title, anchor=False)
     try:
-        scope = data.current_scope()
-        _name_damaged_files(scope.history.damaged, is_all=scope.series.empty)
-        if scope.series.empty and scope.history.damaged:
-            return
-        if scope.series.empty:
-            st.info(f"There are no results in {markdown(', '.join(map(str, data.folders())))} yet. To store some, run:")
-            st.code("flopwatch run", "sh")
-            st.caption(KNOWN_FORMATS)
-        elif (scope := _filtered(scope)).shown.any():
-            view(scope)
-        else:
-            st.info("No result passes the filters in the sidebar. Clear one.")
+        _body(name, address)
     except (UserError, OSError) as error:
-        st.error(markdown(str(error)))
+        draw([Paragraph(str(error), "bad")], address)
 
 
-def _name_damaged_files(problems: list[str], is_all: bool) -> None:
-    if problems:
-        named = "\n".join(f"- {markdown(problem)}" for problem in problems[:NAMED_FILES])
-        rest = "There are no other results, so nothing is shown." if is_all else "The rest is shown."
-        (st.error if is_all else st.warning)(f"{counted(len(problems), 'file')} could not be read. {rest}\n\n{named}")
+def _body(name: str, address: Address) -> None:
+    scope, visit = data.current_scope(), Visit(address.query)
+    opening = list(caveats(scope.history))
+    if scope.series.empty:
+        draw(opening or _first_steps(), address)
+        return
+    scope = filtered(scope, visit)
+    nothing = [Answer("No result passes the filters in the sidebar. Clear one.", "warn")]
+    answer, *rest = PAGES[name].blocks(scope, visit) if scope.shown.any() else nothing
+    address.publish(visit.stale)
+    if not address.is_from_control:
+        opening += (Paragraph(text, "warn") for text in visit.stale.values())
+    draw([*opening, answer, *_filters_in_words(visit)], address)
+    show_controls(visit.controls)
+    draw(rest, address, scope)
 
 
-def _filtered(scope: Scope) -> Scope:
-    with st.sidebar:
-        options = {name: sorted(set(scope.series[name]) - {""}) for name in FACETS}
-        facets = {
-            name: widgets.choices(name.title(), name, values) if values else [] for name, values in options.items()
-        }
-        since, until = widgets.day("From", "since"), widgets.day("To", "until")
-    if any(machine.stand_in for machine in scope.history.machines.values()):
-        st.warning("Some of these results come from a stand-in for a GPU. Its times are simulated.")
-    return scope.narrowed(facets, since, until)
+def _filters_in_words(visit: Visit) -> list[Block]:
+    """A phone hides the sidebar, and a filter must never hide results unseen."""
+    used = [f"{name} {' or '.join(visit.query[name])}" for name in FILTERS if name in visit.query.keys() - visit.stale]
+    return [Paragraph(f"The filters in the sidebar leave only {', '.join(used)}.", "quiet")] if used else []
+
+
+def _first_steps() -> list[Block]:
+    return [
+        Answer(f"There are no results in {', '.join(map(str, data.folders()))} yet. To store some, run:"),
+        Command("flopwatch run"),
+        Paragraph(KNOWN_FORMATS, "quiet"),
+    ]

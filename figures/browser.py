@@ -14,7 +14,9 @@ from playwright.sync_api import Browser, Page, sync_playwright
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 WAIT_MS = 300_000
 IS_DRAWN = """title => document.querySelector("h1")?.textContent === title
-    && document.querySelector("[data-test-script-state=notRunning]")"""
+    && document.querySelector("[data-test-script-state=notRunning]")
+    && !document.querySelector("[data-testid=stSkeleton]")
+    && [...document.querySelectorAll("[data-testid=stVegaLiteChart]")].every(each => each.querySelector(".marks"))"""
 
 
 @contextmanager
@@ -41,7 +43,7 @@ def dashboard(*options: object, **variables: str) -> Iterator[tuple[str, int]]:
 
 
 def drawn(page: Page, title: str) -> None:
-    """Waits until the page with that title has run to its end. Raises if it shows an exception."""
+    """Waits until the page with that title has run to its end and drawn its charts. Raises on an exception."""
     page.wait_for_function(IS_DRAWN, arg=title, polling=10, timeout=WAIT_MS)
     if errors := page.get_by_test_id("stException").all_inner_texts():
         raise RuntimeError(errors[0])

@@ -9,7 +9,11 @@ import pandas as pd
 Spec = dict[str, Any]
 
 BLUE, ORANGE, RED, GREEN, GREY = "#1f8fd6", "#e69f00", "#d55e00", "#009e73", "#8a8a8a"
+# The page's own colour of text, be the page light or dark.
+INK = "currentColor"
 ROW_PIXELS = 22
+# A bar with its label above it.
+BAR_ROW_PIXELS = 40
 LABEL_PIXELS = 440
 MAX_TICKS = 12
 
@@ -38,6 +42,28 @@ def rows(order: Sequence[str]) -> Spec:
         sort=list(order),
         axis={"labelLimit": LABEL_PIXELS, "labelOverlap": False, "labelFlush": False, "ticks": False},
     )
+
+
+def leads() -> Spec:
+    """The channel that makes each mark a link to its row's `link`."""
+    return {"href": {"field": "link"}}
+
+
+def bar_rows(order: Sequence[str], layers: Sequence[Spec]) -> Spec:
+    """A row for each `label`, which is written above its marks: beside them it would leave a phone no room."""
+    label = {"type": "text", "align": "left", "x": 0, "dy": -13, "color": INK, "fontSize": 13, "limit": {"expr": "width"}}
+    once = [{"window": [{"op": "row_number", "as": "nth"}], "groupby": ["label"]}, {"filter": "datum.nth == 1"}]
+    return {
+        "height": BAR_ROW_PIXELS * len(order),
+        "encoding": {"y": name("label", sort=list(order), axis=None), **leads()},
+        "layer": [*layers, layer(label, text=name("label")) | {"transform": once}],
+    }
+
+
+def in_bar_row(kind: str, **more: Any) -> Spec:
+    """A mark that lies under its row's label."""
+    thickness = {"bar": {"size": 14}, "tick": {"size": 20, "thickness": 3, "opacity": 1}}.get(kind, {})
+    return {"type": kind, "yOffset": 4, **thickness, **more}
 
 
 def positions(labels: Sequence[str], title: str) -> Spec:
