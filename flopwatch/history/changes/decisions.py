@@ -24,9 +24,12 @@ def triaged(history: History, report: Report, triage: Triage) -> Report:
         state = "accepted" if said.accepted and change.state in ("open", "aside") else change.state
         return replace(change, state=state, notes=tuple(said.notes), links=tuple(said.links))
 
+    def notice_with(notice: Notice, said: Standing) -> Notice:
+        return replace(notice, accepted=said.accepted, notes=tuple(said.notes), links=tuple(said.links))
+
     return Report(
         [change_with(change, standing(change)) for change in report.changes],
-        [replace(notice, accepted=standing(notice).accepted) for notice in report.notices],
+        [notice_with(notice, standing(notice)) for notice in report.notices],
     )
 
 

@@ -83,6 +83,10 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
     code_row: int | None = None
     # It is on another line than the one that is followed.
     aside: bool = False
+    # Of a suspect's throughput, as a fraction, if the cycle model predicts a loss that is beyond its error.
+    predicted_loss: float | None = None
+    notes: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:

@@ -40,7 +40,9 @@ def suspects_in(history: History, columns: Columns, lines: Sequence[SeriesLine])
             said = [*judgement.causes[:1], *filter(None, [judgement.predicted])]
             if columns.text("commit", rows[0]) == columns.text("commit", rows[1]):
                 said.insert(0, SAME_COMPILER)
-            yield replace(columns.notice("suspect", rows, " ".join(map(str, said))), aside=is_aside)
+            loss = judgement.predicted.size if judgement.predicted and judgement.predicted.is_loss else None
+            notice = columns.notice("suspect", rows, " ".join(map(str, said)))
+            yield replace(notice, aside=is_aside, predicted_loss=loss)
 
 
 def _candidates(columns: Columns, line: SeriesLine) -> Iterator[_Candidate]:
