@@ -4,17 +4,14 @@ BIN = .venv/bin
 FLOORS ?= .venv/floors
 PARALLEL = -n auto --maxprocesses 8 --dist loadfile
 
-# One kernel of each kind. Those that are not for the GPU present are skipped.
-SAMPLE = -k v3_grouped/fp16/4096 -k v4_tuned/fp -k flash/fp16/b4_h16_s4096_d128 \
-	-k v0_naive/fp16 -k v6_loop_unroll/fp16 -k v9_beyond_hotloop/fp16/4096x4096x8192 \
-	-k a8w8/bf8/4096x4096x16384 -k v2_mfma32x32x64/mxfp4/4096x4096x32768 \
-	-k wave/fp16/4096x4864x4160 -k fmha_v4/bf16/b32_h8_s8192
+# Two GEMMs, attention and a layer norm in Triton, and a GEMM in Gluon that only gfx950 can run.
+SAMPLE = -k v3_grouped/fp16/4096 -k v3_grouped/fp8/4096 -k flash/fp16/b4_h16_s4096_d128_causal \
+	-k layernorm -k v1_sliceMN/mxfp4/4096x4096x32768
 
 .PHONY: run test test-gpu test-floors lint
 
 run: .venv/ready
 	$(BIN)/flopwatch run $(SAMPLE) --triton 3.8.0 --triton 3.9.0 --results local-results
-	@if [ -t 0 ] && [ -t 1 ]; then $(BIN)/flopwatch dashboard --results local-results --results results; fi
 
 test: .venv/ready-for-tests
 	$(BIN)/pytest $(PARALLEL)
@@ -35,6 +32,7 @@ lint: .venv/ready-for-tests
 	$(BIN)/lint-imports
 
 .venv/ready: pyproject.toml ci/install.sh
+	@echo 'Installing flopwatch and what it needs into .venv. This takes a few minutes, once.'
 	PYTHON='$(PYTHON)' sh ci/install.sh .venv --editable .
 	touch $@
 

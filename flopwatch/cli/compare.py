@@ -53,6 +53,7 @@ def compare(
     from ..store.triage import Triage
     from .scripts import Finding, ScriptWriter
     from .session import goal_of, limits_of, open_pipeline
+    from .show_moves import advisor_of
     from .show_verdicts import show_remedies, show_verdicts, write_reports
 
     project = Project(
@@ -80,6 +81,9 @@ def compare(
     judgements = list(map(requiring_check, judgements)) if require_check else judgements
     sides, unsupported = f"Triton {code(short(new))} against {code(short(old))}.", len(pairs) - len(judgements)
     status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff, unsupported)
+    if before and after and judgements and not (as_json or old_config):
+        advisor = advisor_of(project, (old, new), bundle, results, check_seconds)
+        show_remedies(advisor.after_compare(worst_first(judgements)[0], before[0].triton, after[0].triton))
     show_remedies(remedies := outputs_remedies(judgements, results))
     by_series = {pair[1].series: pair for pair in pairs if pair[1]}
     findings = [

@@ -1,6 +1,7 @@
 """Text and tables. Users' text is never read as markup."""
 
 import json
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -26,6 +27,13 @@ if not out.is_terminal:
 
 def say(text: str = "", style: str | None = None) -> None:
     out.print(printable(text), style=style, soft_wrap=True)
+
+
+def say_wrapped(text: str, indent: int, style: str | None = None) -> None:
+    """Breaks lines between words alone, so that a case's name can be copied."""
+    wrapper = textwrap.TextWrapper(out.width, " " * indent, " " * (indent + 2))
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    say(wrapper.fill(text), style)
 
 
 def print_json(value: Any) -> None:

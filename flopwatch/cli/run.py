@@ -96,12 +96,17 @@ def run(
     as_json: o.AsJson = False,
     verbose: o.Verbose = False,
 ) -> None:
-    """Build and check cases, time them where their GPU is present, predict AMD's, and store a record."""
+    """Build and check cases, time them where their GPU is present, predict AMD's, and store a record.
+
+    With more than one --triton, it ends with what moving from each to the next does.
+    """
     from ..asv.view import refresh_or_warn
+    from ..compare.moves import moves_in
     from ..measure.goal import ForRecord
     from ..pipeline.model_errors import measured_cycles
     from ..pipeline.project import Project
     from .session import open_pipeline
+    from .show_moves import advisor_of, show_moves
     from .show_results import show_results
 
     project = Project(
@@ -125,4 +130,6 @@ def run(
         log.info("Nothing was timed for %s: there is no such GPU here.", target)
     if builds:
         log.info("Stored record %s in %s.", done.record.id, store.path)
+    if not as_json and (moves := list(moves_in(done, goal.floor))):
+        show_moves(moves, advisor_of(project, specs or (), bundle, results, check_seconds))
     raise typer.Exit(status)

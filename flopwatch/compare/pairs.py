@@ -17,6 +17,8 @@ from .rules import Rules
 from .verdict import Judgement, Verdict
 
 Pair = tuple[Build | None, Build | None]
+# Gives a side in the autotune configurations of that label.
+TunedAs = Callable[[str | None], Side]
 
 
 def paired(old: Sequence[Build], new: Sequence[Build], across_configs: bool = False) -> list[Pair]:
@@ -52,11 +54,10 @@ def compare(
         is_same = is_same and old and new and old.assertions_hash == new.assertions_hash
         needs_running = not (is_same or is_same_native(old, new))
         batches[new.config.name if new and needs_running else None] += filter(None, (old, new))
-    differing = sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)
-    goal = replace(goal, comparisons=max(differing, 1))
+    goal = replace(goal, comparisons=max(count_differing(pairs), 1))
 
     sides: dict[tuple[str | None, int], Side] = {}
-    tuned_as: dict[tuple[str | None, int], Callable[[str | None], Side]] = {}
+    tuned_as: dict[tuple[str | None, int], TunedAs] = {}
     for name, builds in batches.items():
         run = pipeline.describe(builds) if name is None else pipeline.evaluate(builds, goal)
         sides |= {(name, id(build)): side for build, side in zip(builds, run.sides, strict=True)}
@@ -69,10 +70,8 @@ def compare(
         rivals.append(
             Rivals(old, new, before.result, after.result) if batch and old and new and before and after else None
         )
-        if before and after and before.result.status == "ok" and after.result.status in ("wrong", "failed"):
-            before = tuned_as[batch, id(old)](after.result.tuned)
-        elif before and after and (label := shared_label(before.result, after.result)):
-            before, after = (tuned_as[batch, id(build)](label) for build in (old, new))
+        if before and after:
+            before, after = comparable_sides(before, after, tuned_as[batch, id(old)], tuned_as[batch, id(new)])
         judgement = rules.judge(before, after)
         if is_same_native(old, new):
             judgement = Judgement(Verdict.IDENTICAL, before, after)
@@ -83,6 +82,19 @@ def compare(
         raise UserError(f"No selected case applies here. Of {build.case.name} on {build.target}: {reason}")
     held = zip(judgements, agreements_of(pipeline, rivals), strict=True)
     return [with_agreement(judgement, agreement, triage) for judgement, agreement in held if judgement]
+
+
+def count_differing(pairs: Sequence[Pair]) -> int:
+    """How many verdicts share the error rate."""
+    return sum(bool(old and new and not old.same_as(new) and new.artifact.status == "ok") for old, new in pairs)
+
+
+def comparable_sides(old: Side, new: Side, old_as: TunedAs, new_as: TunedAs) -> tuple[Side, Side]:
+    """In the autotune configurations whose code explains the change."""
+    if old.result.status == "ok" and new.result.status in ("wrong", "failed"):
+        return old_as(new.result.tuned), new
+    label = shared_label(old.result, new.result)
+    return (old_as(label), new_as(label)) if label else (old, new)
 
 
 def _noting_small_inputs(judgement: Judgement, old: Build, new: Build) -> Judgement:

@@ -24,17 +24,29 @@ def selecting(result: Result) -> list[str]:
 
 
 def locating(settings: Settings) -> list[str]:
-    """The options for the same suite, Tritons, floor and blocks. A password in an address is left out."""
+    """The options for the same suite, Tritons, floor and blocks."""
+    judging = {
+        "--floor": settings.floor and str(settings.floor),
+        "--settle-seconds": settings.settle_seconds and f"{settings.settle_seconds:g}",
+        "--block-seconds": settings.block_seconds and f"{settings.block_seconds:g}",
+    }
+    return building(settings) + as_words(judging)
+
+
+def building(settings: Settings) -> list[str]:
+    """The options for the same suite and Tritons. A password in an address is left out."""
     given = {
         "--suite": settings.suite and _relative(*split_suite(settings.suite)),
         "--triton-repo": settings.triton_repo and without_password(settings.triton_repo),
         "--build-command": settings.build_command,
         "--index": (index := settings.index or followed_folder(settings.nightly.follow)) and without_password(index),
-        "--floor": settings.floor and str(settings.floor),
-        "--settle-seconds": settings.settle_seconds and f"{settings.settle_seconds:g}",
-        "--block-seconds": settings.block_seconds and f"{settings.block_seconds:g}",
     }
-    return [word for option, value in given.items() if value for word in (option, value)]
+    return as_words(given)
+
+
+def as_words(options: Mapping[str, object]) -> list[str]:
+    """Those that have a value."""
+    return [word for option, value in options.items() if value for word in (option, str(value))]
 
 
 def _relative(suite: Path, arguments: tuple[str, ...]) -> str:

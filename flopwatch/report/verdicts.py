@@ -23,9 +23,13 @@ def label(result: Result) -> str:
     return f"{result.case} on {result.target}" + ("" if result.config == BASE_CONFIG else f" with {result.config}")
 
 
-def headline(judgements: Sequence[Judgement], unsupported: int = 0, quote: Callable[[str], str] = str) -> str:
+def census(judgements: Sequence[Judgement], unsupported: int) -> str:
     """Whatever was not built, checked or timed is counted. `unsupported` builds apply to neither side."""
-    text = "; ".join(filter(None, [tally(judgements) or "no cases", ", ".join(_gaps(judgements, unsupported))]))
+    return "; ".join(filter(None, [tally(judgements) or "no cases", ", ".join(_gaps(judgements, unsupported))]))
+
+
+def headline(judgements: Sequence[Judgement], unsupported: int = 0, quote: Callable[[str], str] = str) -> str:
+    text = census(judgements, unsupported)
     worrying = [each for each in worst_first(judgements) if each.verdict in WORRYING]
     if not worrying:
         return f"{text}."
