@@ -26,7 +26,8 @@ FILE_NAME = re.compile(r"# ([\w./-]+\.\w+)\n")
 COMMENT = re.compile(r"exits \d+|needs .+|output")
 # Only times and absolute paths may differ from what a page shows.
 VARYING = re.compile(
-    r"\d{4}-?\d\d-?\d\d(?:[T ]\d\d[\w:.+-]*\w)?(?!\w)|\b\d+:\d\d\b|\b\d[\d.,]* (?:[nµm]?s|seconds?)\b|(?<![^\s'\"(])/[^\s'\"),]*\w"
+    r"\d{4}-?\d\d-?\d\d(?:[T ]\d\d[\w:.+-]*\w)?(?!\w)|\b\d+:\d\d\b"
+    r"|\b\d[\d.,]* (?:[nµm]?s|seconds?)\b|(?<![^\s'\"(])/[^\s'\"),]*\w"
 )
 GIT_IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -39,8 +40,8 @@ state=$1 expected=$2 seen=0
 . "$state"
 trap '{ export -p; printf "cd %q\\n" "$PWD"; } >"$state"' EXIT
 trap 'seen=$?; [ $seen = $expected ] || exit $seen' ERR
-make() { command make --no-print-directory --file MAKEFILE --old-file .venv/ready BIN=PROGRAMS "$@"; }
-""".replace("MAKEFILE", shlex.quote(str(ROOT / "Makefile"))).replace("PROGRAMS", shlex.quote(str(BIN)))
+make() { ln -sfn VENV .venv && command make --no-print-directory --file MAKEFILE --old-file .venv/ready "$@"; }
+""".replace("MAKEFILE", shlex.quote(str(ROOT / "Makefile"))).replace("VENV", shlex.quote(sys.prefix))
 
 
 def follow(page, folder):

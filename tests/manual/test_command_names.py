@@ -38,8 +38,9 @@ def unknown_word(call):
             if name == word and not options[name].is_flag:
                 next(words, None)
         elif hasattr(command, "commands") and word != "..." and not word.isupper():
-            if not (command := command.commands.get(word)):
+            if word not in command.commands:
                 return word
+            command = command.commands[word]
     return None
 
 
