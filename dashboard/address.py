@@ -1,7 +1,6 @@
 """The address is the state. A control asks for a new one, and the run that follows writes it, once."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 
 import streamlit as st
 
@@ -17,20 +16,20 @@ class Address:
         wanted = st.session_state.pop(_WANTED, None)
         self.is_from_control = wanted is not None
         self.query: dict[str, list[str]] = _shown() if wanted is None else wanted
-        self.href = cache(self._href)
 
     def publish(self, stale: Collection[str]) -> None:
         """Each write is a step of the browser's history. What a control's change has outdated is dropped unsaid."""
         if self.is_from_control:
             st.query_params.from_dict({name: words for name, words in self.query.items() if name not in stale})
 
-    def _href(self, address: str) -> str:
+    def href(self, address: str) -> str:
         """With the filters, which every page shares."""
-        if address.startswith("#"):
+        if address.startswith("#") or not (
+            filters := {name: self.query[name] for name in FILTERS if name in self.query}
+        ):
             return address
         page, query = split_link(address)
-        filters = {name: self.query.get(name) for name in FILTERS}
-        return link("./" if page == "overview" else page, filters | query)
+        return link(page, filters | query)
 
 
 def ask_for(changes: Mapping[str, Sequence[str]]) -> None:

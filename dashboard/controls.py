@@ -12,13 +12,14 @@ from flopwatch.report.views.catalogue import FACETS, Scope
 from .address import ask_for
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2200, 1, 1)
-# A control is as wide as its longest option, within these bounds.
 CHARACTER_PIXELS, MARGIN_PIXELS, NARROWEST, WIDEST = 7, 56, 150, 520
+LINE_PIXELS, GAP_PIXELS, LEAST_SHARE = 980, 16, 0.8
 
 
 def filtered(scope: Scope, visit: Visit) -> Scope:
     with st.sidebar:
-        facets = {name: _facet(visit, name, sorted(set(scope.series[name]) - {""})) for name in FACETS}
+        st.markdown("**Filters**")
+        facets = {name: _facet(visit, name, set(scope.series[name]) - {""}) for name in FACETS}
         since, until = _day(visit, "From", "since"), _day(visit, "To", "until")
     return scope.narrowed(facets, since, until)
 
@@ -26,20 +27,28 @@ def filtered(scope: Scope, visit: Visit) -> Scope:
 def show_controls(controls: Sequence[Control]) -> None:
     if not (shown := [control for control in controls if list(control.options) != [""]]):
         return
+    labels = [{option: control.show(option) for option in control.options} for control in shown]
     with st.container(horizontal=True):
-        for place, control in enumerate(shown):
-            key, labels = f"control {control.name}", {option: control.show(option) for option in control.options}
-            longest = max(map(len, [control.label, *labels.values()]))
+        for place, (control, width) in enumerate(zip(shown, _widths(shown, labels), strict=True)):
+            key = f"control {control.name}"
             st.session_state[key] = control.value
             st.selectbox(
                 control.label,
                 control.options,
-                format_func=labels.__getitem__,
+                format_func=labels[place].__getitem__,
                 key=key,
                 on_change=_chosen,
                 args=(key, control, shown[:place]),
-                width=min(max(CHARACTER_PIXELS * longest + MARGIN_PIXELS, NARROWEST), WIDEST),
+                width=width,
             )
+
+
+def _widths(controls: Sequence[Control], labels: Sequence[dict[str, str]]) -> list[int]:
+    """As wide as the longest option. Controls that nearly fit on one line of a laptop's screen are made to."""
+    longest = [max(map(len, [c.label, *texts.values()])) for c, texts in zip(controls, labels, strict=True)]
+    widths = [min(max(CHARACTER_PIXELS * characters + MARGIN_PIXELS, NARROWEST), WIDEST) for characters in longest]
+    share = (LINE_PIXELS - GAP_PIXELS * len(widths)) / sum(widths)
+    return [int(width * share) for width in widths] if LEAST_SHARE < share < 1 else widths
 
 
 def _chosen(key: str, control: Control, earlier: Sequence[Control]) -> None:
@@ -48,7 +57,9 @@ def _chosen(key: str, control: Control, earlier: Sequence[Control]) -> None:
     ask_for(context | dict.fromkeys(control.resets, ()) | {control.name: [st.session_state[key]]})
 
 
-def _facet(visit: Visit, name: str, options: list[str]) -> list[str]:
+def _facet(visit: Visit, name: str, present: set[str]) -> list[str]:
+    """The values that pass. A family such as "attention" takes in those below it, such as "attention/portable"."""
+    options = sorted(present | {value.partition("/")[0] for value in present})
     key, given = f"filter {name}", visit.query.get(name, ())
     st.session_state[key] = values = [value for value in dict.fromkeys(given) if value in options]
     if unknown := [value for value in given if value not in options]:
@@ -57,7 +68,7 @@ def _facet(visit: Visit, name: str, options: list[str]) -> list[str]:
         st.multiselect(
             name.title(), options, key=key, placeholder="All", on_change=lambda: ask_for({name: st.session_state[key]})
         )
-    return values
+    return [value for value in present if value in values or value.partition("/")[0] in values]
 
 
 def _day(visit: Visit, label: str, name: str) -> date | None:

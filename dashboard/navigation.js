@@ -1,6 +1,8 @@
 // Follows links and charts' marks without loading the app again. Streamlit then reads the address, as after Back.
 if (!window.flopwatchNavigates) {
   window.flopwatchNavigates = true;
+  // A field hands over its text when it loses the focus, which Back alone would not take from it.
+  window.addEventListener("popstate", () => document.activeElement?.blur(), true);
   document.addEventListener(
     "click",
     (event) => {

@@ -22,7 +22,7 @@ SCRIPT = Path(__file__).with_name("navigation.js").read_text()
 # Streamlit leaves a hand's breadth empty above a page, which would push its chart off a laptop's screen.
 TIGHTER = """
 [data-testid=stMainBlockContainer] { padding-top: 3.2rem; }
-[data-testid=stMain] h1 { font-size: 1.7rem; padding: 0; }
+[data-testid=stMain] h1 { font-size: 1.7rem; padding: 0 0 0.8rem; }
 """
 SIDEBAR_PIXELS = 220
 
@@ -52,13 +52,14 @@ def _body(name: str, address: Address) -> None:
     if scope.series.empty:
         draw(opening or _first_steps(), address)
         return
-    scope = filtered(scope, visit)
+    page, narrowed = PAGES[name], filtered(scope, visit)
+    scope = narrowed if page.heeds_filters else scope
     nothing = [Answer("No result passes the filters in the sidebar. Clear one.", "warn")]
-    answer, *rest = PAGES[name].blocks(scope, visit) if scope.shown.any() else nothing
+    answer, *rest = page.blocks(scope, visit) if scope.shown.any() else nothing
     address.publish(visit.stale)
     if not address.is_from_control:
         opening += (Paragraph(text, "warn") for text in visit.stale.values())
-    draw([*opening, answer, *_filters_in_words(visit)], address)
+    draw([*opening, answer, *_filters_in_words(visit) * page.heeds_filters], address)
     show_controls(visit.controls)
     draw(rest, address, scope)
 

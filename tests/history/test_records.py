@@ -195,7 +195,6 @@ def test_a_label_in_the_shipped_history_agrees_with_its_line_whatever_the_line_s
         table = timeline.table(metric)
         before, after = table.loc[list(change.rows), "y"]
         assert float(table.at[change.rows[1], "step"][:-1]) == pytest.approx(100 * (after / before - 1), abs=1)
-    assert timeline.table("registers").at[change.rows[1], "step"] == "slower"
 
 
 def capped_nights(folder, steps, has_sustained=True, block=None):

@@ -12,6 +12,7 @@ from .visit import Visit
 class Page(NamedTuple):
     title: str
     blocks: Callable[[Scope, Visit], Iterator[Block]]
+    heeds_filters: bool = True
 
 
 # By their addresses, which are part of the public interface.
@@ -22,5 +23,5 @@ PAGES = {
     "leaderboard": Page("Leaderboard", leaderboard.blocks),
     "compare": Page("Compare", compare.blocks),
     "code-health": Page("Code", code_health.blocks),
-    "runners": Page("Runners", runners.blocks),
+    "runners": Page("Runners", runners.blocks, heeds_filters=False),
 }

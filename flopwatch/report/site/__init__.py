@@ -1,4 +1,4 @@
-"""The overview and the history as a static site that needs no network and no scripts."""
+"""The dashboard's pages as a static site that needs no network and no scripts."""
 
 from .pages import export
 

@@ -1,135 +1,153 @@
-"""Writes the pages, the badges and the feed."""
+"""Writes the dashboard's pages as files, with the badges and the feed."""
 
-import json
-from datetime import UTC, datetime
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 import jinja2
-import pandas as pd
-import vl_convert
+from markupsafe import Markup
 
 from ...core.errors import UserError
-from ...core.files import digest, write_atomically
-from ...core.text import printable, short
-from ...history.changes import Change, by_commit
 from ...store.triage import is_web_address
-from ..views import overview
+from ..commands import accepting
+from ..html import STYLE, as_html, safe_for_spreadsheets, templates
+from ..pages import PAGES
+from ..pages.blocks import Answer, Block, Cell, Chart, Command, Data, Fold, Links, Paragraph, Triaging
+from ..pages.caveats import caveats
+from ..pages.history import latest_value
+from ..pages.visit import Control, Visit
 from ..views.catalogue import Scope
-from ..views.charts import Spec
-from ..views.timeline import Timeline, detail
+from ..views.findings import state_of
+from ..views.links import link, split_link
+from ..views.timeline import Timeline
+from . import feed
+from .files import SiteFolder
+from .pictures import as_svg
+from .places import Places, page_of
 
-MARK = ".flopwatch-site"
-FEED_ENTRIES = 100
-EXPLAINED_CHANGES = 10
-CHART_PIXELS = 820
+# A chart is drawn twice, since one that a phone only shrinks cannot be read.
+WIDE_PIXELS, NARROW_PIXELS = 1000, 360
 # The average width of a character of the badges' font.
 CHARACTER_PIXELS = 6.5
 GOOD, BAD, PLAIN = "#00795a", "#b34700", "#0065a3"
+NO_RESULTS = "There are no results yet. The command flopwatch run stores some."
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    finalize=lambda value: printable(value) if type(value) is str else value,
-)
+assert templates.loader
+_templates = templates.overlay(loader=jinja2.ChoiceLoader([jinja2.PackageLoader(__package__), templates.loader]))
 
 
 def export(scope: Scope, folder: Path, url: str = "") -> int:
     """Returns the number of series. `url` is where the site will be served, for the feed's links."""
-    if folder.exists() and not (folder.is_dir() and ((folder / MARK).exists() or not _visible_files(folder))):
-        raise UserError(f"{folder} holds other files. Name an empty or new folder, or one that an export wrote.")
+    site = SiteFolder(folder)
     if url and not is_web_address(url):
         raise UserError(
             f"--url takes the address that the site will have, such as https://example.org/perf, not {url!r}."
         )
-    write_atomically(folder / MARK, b"Written by `flopwatch export`, which replaces what is here.\n")
-    written = set()
-
-    def write(name: str, template: str, **values: Any) -> None:
-        text = _templates.get_template(template).render(
-            scope=scope, page=page_of, short=short, overview=overview, **values
-        )
-        write_atomically(folder / name, text.encode())
-        written.add(folder / name)
-
-    def draw(name: str, rows: pd.DataFrame, spec: Spec) -> str:
-        whole = spec | {
-            "width": CHART_PIXELS,
-            "data": {"values": json.loads(rows.to_json(orient="records", double_precision=15))},
-        }
-        write_atomically(folder / name, vl_convert.vegalite_to_svg(_cleaned(whole), allowed_base_urls=[]).encode())
-        written.add(folder / name)
-        return name
-
-    def badge(name: str, label: str, value: str, colour: str) -> None:
-        left, right = (round(CHARACTER_PIXELS * len(text)) + 12 for text in (label, value))
-        write(f"badges/{name}.svg", "badge.svg", label=label, value=value, colour=colour, left=left, right=right)
-
-    for series in scope.series.index:
-        timeline = Timeline(scope, series)
-        metric, name = timeline.metrics()[0], page_of(series)
-        table = timeline.table(metric)
-        if (table["status"] == "unsupported").all():
-            continue
-        draw(f"series/{name}.svg", table, timeline.chart(table, metric))
-        details = [detail(timeline, change.rows[1]) for change in timeline.changes[::-1][:EXPLAINED_CHANGES]]
-        write(
-            f"series/{name}.html",
-            "series.html",
-            series=series,
-            title=timeline.title(metric),
-            details=details,
-            table=table,
-        )
-        last, is_slow = table.iloc[-1], any(change.state == "open" for change in timeline.changes)
-        value = f"{last['y']:.4g}" if last["status"] == "ok" and pd.notna(last["y"]) else last["status"]
-        badge(name, timeline.title(metric), value, BAD if is_slow or last["status"] != "ok" else PLAIN)
-
-    shown = [series for series in scope.series.index if folder / f"series/{page_of(series)}.html" in written]
-    losses, notices = scope.report.open_losses, [notice for notice in scope.report.notices if not notice.accepted]
-    broken = len(scope.report.broken)
-    badge("regressions", "open regressions", str(len(losses)), BAD if losses else GOOD)
-    badge("failing", "wrong or failing", str(broken), BAD if broken else GOOD)
-    heat_map = overview.heat_map(scope) if shown else None
-    chart = heat_map and draw("series/heat-map.svg", *heat_map)
-    write("index.html", "index.html", groups=by_commit(losses), notices=notices, heat_map=chart, shown=shown)
-    entries = sorted(_feed_entries(scope), key=lambda entry: entry["updated"], reverse=True)[:FEED_ENTRIES]
-    updated = entries[0]["updated"] if entries else _instant(0)
-    write("feed.xml", "feed.xml", entries=entries, updated=updated, base=url.rstrip("/") + "/" if url else "")
-    for stale in {*folder.glob("series/*.html"), *folder.glob("series/*.svg"), *folder.glob("badges/*.svg")} - written:
-        stale.unlink()
+    is_supported = (scope.history.points["status"] != "unsupported").to_numpy()
+    shown = [series for series in scope.series.index if is_supported[scope.history.spans[series]].any()]
+    places = Places(shown)
+    for address, file in places:
+        site.write(file, _PageFile(site, places, file).text(scope, address))
+    for series in shown:
+        _series_badge(site, Timeline(scope, series))
+    counts = {
+        "regressions": ("open regressions", scope.report.open_losses),
+        "failing": ("wrong or failing", scope.report.broken),
+    }
+    for name, (label, findings) in counts.items():
+        _badge(site, name, label, str(len(findings)), BAD if findings else GOOD)
+    entries = feed.entries(scope)
+    updated = max((entry.updated for entry in entries), default=feed.instant(0))
+    base = url.rstrip("/") + "/" if url else ""
+    site.write("feed.xml", _templates.get_template("feed.xml").render(entries=entries, updated=updated, base=base))
+    site.remove_stale()
     return len(shown)
 
 
-def page_of(series: str) -> str:
-    return digest(series.encode(errors="replace"))[:16]
+@dataclass(frozen=True)
+class _PageFile:
+    site: SiteFolder
+    places: Places
+    file: str
+    charts: Iterator[int] = field(default_factory=count)
+
+    @property
+    def root(self) -> str:
+        return "../" * self.file.count("/")
+
+    def href(self, address: str) -> str:
+        return address if address.startswith("#") else (file := self.places.file_of(address)) and self.root + file
+
+    def text(self, scope: Scope, address: str) -> str:
+        name, query = split_link(address)
+        visit = Visit(query, is_static=True)
+        answer, *rest = PAGES[name].blocks(scope, visit) if len(scope.series) else [Answer(NO_RESULTS)]
+        series = visit.given("series") if name == "history" else None
+        stale = [Paragraph(text, "warn") for text in visit.stale.values()]
+        choices = [] if series else _choices(name, visit.controls)
+        return _templates.get_template("page.html").render(
+            title=PAGES[name].title,
+            subject=series and scope.label(series),
+            badges=[page_of(series)] if series else ["regressions", "failing"] * (name == "overview"),
+            body=as_html([*caveats(scope.history), *stale, answer, *choices, *rest], self.href, self._other),
+            style=Markup(STYLE),
+            root=self.root,
+            pages=PAGES,
+            here=name,
+            href=self.href,
+        )
+
+    def _other(self, block: Block) -> Markup:
+        match block:
+            case Chart():
+                return self._chart(block)
+            case Data():
+                file = f"data/{block.file_name}-{page_of(self.file)}.csv"
+                self.site.write(file, "\N{BYTE ORDER MARK}" + safe_for_spreadsheets(block.rows()).to_csv(index=False))
+                return Markup('<p><a href="{}" download>{} (CSV)</a></p>').format(self.root + file, block.title)
+            case Triaging(finding) if state_of(finding) == "open":
+                advice = Fold("To accept this", [Command(accepting(finding.series, finding.at, None))])
+                return as_html([advice], self.href)
+        return Markup()
+
+    def _chart(self, chart: Chart) -> Markup:
+        number = next(self.charts)
+        wide, narrow = (as_svg(chart, each, self.href, f"c{number}w{each}") for each in (WIDE_PIXELS, NARROW_PIXELS))
+        if self.file.startswith("series/") and not number:
+            # Other pages embed this file. Its text is black, so it needs a background of its own.
+            self.site.write(
+                self.file.replace(".html", ".svg"), wide.replace("<svg ", '<svg style="background: white" ', 1)
+            )
+        drawn = '<figure class="chart" aria-label="{}"><div class="wide">{}</div><div class="narrow">{}</div></figure>'
+        return Markup(drawn).format(chart.description, Markup(wide), Markup(narrow))
 
 
-def _cleaned(value: Any) -> Any:
-    """Without the characters that an SVG cannot hold."""
-    if isinstance(value, dict):
-        return {key: _cleaned(item) for key, item in value.items()}
-    return (
-        list(map(_cleaned, value)) if isinstance(value, list) else printable(value) if isinstance(value, str) else value
-    )
+def _choices(page: str, controls: Sequence[Control]) -> Iterator[Block]:
+    """In place of the dashboard's controls: a link for each option that has a page, and the value of the others."""
+    chosen: dict[str, str] = {}
+    for control in (control for control in controls if control.is_exported):
+        if len(control.options) > 1:
+            cells = (
+                Cell(control.show(each), "" if each == control.value else link(page, chosen | {control.name: each}))
+                for each in control.options
+            )
+            yield Links([Cell(f"{control.label}:", tone="quiet"), *cells])
+        chosen[control.name] = control.value
+    if fixed := [f"{c.label}: {c.show(c.value)}." for c in controls if not c.is_exported and len(c.options) > 1]:
+        yield Paragraph(f"{' '.join(fixed)} The dashboard offers other choices.", "quiet")
 
 
-def _visible_files(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if not path.name.startswith(".")]
+def _series_badge(site: SiteFolder, timeline: Timeline) -> None:
+    metric, status = timeline.metrics()[0], timeline.points["status"][timeline.scope.now[timeline.series]]
+    value = latest_value(timeline, metric)
+    is_bad = status != "ok" or any(change.state == "open" for change in timeline.changes)
+    text = f"{value:.4g}" if status == "ok" and math.isfinite(value) else status
+    _badge(site, page_of(timeline.series), timeline.title(metric), text, BAD if is_bad else PLAIN)
 
 
-def _feed_entries(scope: Scope) -> list[dict[str, Any]]:
-    """One for each commit at which something was lost, whatever became of it."""
-
-    def entry(group: list[Change]) -> dict[str, Any]:
-        seconds = scope.history.points["time"].iloc[[change.rows[1] for change in group]].fillna(0).min()
-        return {"id": digest(f"{group[0].at} {group[0].cause}".encode()), "updated": _instant(seconds), "group": group}
-
-    return [entry(group) for group in by_commit([change for change in scope.report.changes if change.change < 0])]
-
-
-def _instant(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+def _badge(site: SiteFolder, name: str, label: str, value: str, colour: str) -> None:
+    left, right = (round(CHARACTER_PIXELS * len(text)) + 12 for text in (label, value))
+    badge = _templates.get_template("badge.svg").render(label=label, value=value, colour=colour, left=left, right=right)
+    site.write(f"badges/{name}.svg", badge)

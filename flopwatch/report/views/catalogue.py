@@ -1,10 +1,10 @@
 """What each series is, read from its name, and the filters over that."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,13 @@ from ...history import History
 from ...history.changes import Report, analyse
 from ...history.changes.layout import Layout, layout_of
 from ...store.triage import Triage
+from .cards import card_name
 
 FACETS = ("target", "family", "dtype", "shape")
 INPUT_BITS = {"fp16": 16, "bf16": 16, "fp8": 8, "bf8": 8, "mxfp8": 8, "fp6": 4, "mxfp6": 4, "mxfp4": 4}
+KEPT_SCOPES, KEPT_VALUES = 8, 256
+
+T = TypeVar("T")
 
 
 class Parts(NamedTuple):
@@ -39,19 +43,22 @@ def catalogue(history: History) -> pd.DataFrame:
     """A row for each series, by its name, with a label that leaves out what all have in common."""
     if history.points.empty:
         return pd.DataFrame(columns=["label"])
-    table = history.latest[["series", "case", "target", "config", "machine", "unit"]].astype(str).set_index("series")
+    named_by = history.points[["series", "case", "target", "config", "machine", "unit"]]
+    table = named_by.iloc[[span.stop - 1 for span in history.spans.values()]].astype(str).set_index("series")
     table[list(Parts._fields)] = pd.DataFrame(map(parts_of, table["case"]), table.index, list(Parts._fields))
     timed = history.points["value"].notna().to_numpy()
     table["timed"] = [bool(timed[history.spans[name]].any()) for name in table.index]
-    several = [name for name in ("target", "machine") if table.groupby("case")[name].nunique().max() > 1]
-    if "machine" in several and table.groupby(["case", "target"])["machine"].nunique().max() == 1:
+    table["card"] = [card_name(history, *place) for place in zip(table["target"], table["machine"], strict=True)]
+    several = [name for name in ("card", "machine") if table[name].nunique() > 1]
+    if "machine" in several and table.groupby(["case", "card"])["machine"].nunique().max() == 1:
         several.remove("machine")
     named = table["config"].where(
         (table["config"] != BASE_CONFIG) & (history.has_records or table["config"].nunique() > 1), ""
     )
-    extras = zip(*(table[name] for name in several), named, strict=True)
+    places = [", ".join(filter(None, place)) for place in table[several].to_numpy()]
     table["label"] = [
-        " \N{MIDDLE DOT} ".join(filter(None, (c, *rest))) for c, rest in zip(table["case"], extras, strict=True)
+        case + f" on {place}" * bool(place) + f" with {config}" * bool(config)
+        for case, place, config in zip(table["case"], places, named, strict=True)
     ]
     return table
 
@@ -65,21 +72,36 @@ class Scope:
     # The catalogue's rows that pass.
     series: pd.DataFrame
     layout: Layout
+    # The least change that counts.
+    floor: float
     since: date | None = None
     until: date | None = None
+    # A scope is shared by every visit until a record or a decision arrives, so what it has worked out is kept.
+    _values: dict[object, list[str]] = field(default_factory=dict, init=False, repr=False)
+    _narrowed: dict[object, "Scope"] = field(default_factory=dict, init=False, repr=False)
 
     def narrowed(self, facets: dict[str, list[str]], since: date | None, until: date | None) -> "Scope":
-        passes = np.all([self.series[name].isin(values) | (not values) for name, values in facets.items()], axis=0)
-        return replace(self, series=self.series[passes], since=since, until=until)
+        chosen = tuple((name, tuple(values)) for name, values in facets.items() if values)
+        if not chosen and (since, until) == (self.since, self.until):
+            return self
+        if (scope := self._narrowed.get(key := (chosen, since, until))) is None:
+            passes = self.series[[name for name, _ in chosen]].isin(dict(chosen)).all(axis="columns")
+            scope = _kept(
+                self._narrowed, key, replace(self, series=self.series[passes], since=since, until=until), KEPT_SCOPES
+            )
+        return scope
 
     @cached_property
     def shown(self) -> np.ndarray:
         """Which rows of the history pass."""
-        points = self.history.points
-        shown = points["series"].isin(self.series.index).to_numpy().copy()
+        points, spans = self.history.points, self.history.spans
+        shown = np.zeros(len(points), bool)
+        for name in self.series.index:
+            shown[spans[name]] = True
         for day, edge, is_outside in ((self.since, time.min, np.less), (self.until, time.max, np.greater)):
             if day:
                 shown &= ~is_outside(points["time"].to_numpy(), datetime.combine(day, edge, UTC).timestamp())
+        shown.flags.writeable = False
         return shown
 
     @cached_property
@@ -101,21 +123,29 @@ class Scope:
         points, wanted = self.history.points, self.shown
         for name, value in equal.items():
             wanted = wanted & (points[name] == value).to_numpy()
-        return points.loc[wanted, list(columns)]
+        return points[list(columns)] if wanted.all() else points[list(columns)].take(np.flatnonzero(wanted))
 
     def values(self, column: str, **equal: str) -> list[str]:
         """Those that occur; of commits, oldest first."""
-        found = set(self.points(column, **equal)[column].unique())
-        return [c for c in self.history.commits if c in found] if column == "commit" else sorted(found)
+        if (values := self._values.get(key := (column, *equal.items()))) is None:
+            found = set(self.points(column, **equal)[column].unique().tolist())
+            values = [c for c in self.history.commits if c in found] if column == "commit" else sorted(found)
+            _kept(self._values, key, values, KEPT_VALUES)
+        return list(values)
 
     def label(self, series: str) -> str:
         return self.series["label"].get(series, series)
 
 
-def whole_scope(history: History, triage: Triage, floor: float, series: pd.DataFrame | None = None) -> Scope:
-    """`series` is the history's catalogue, if it was kept."""
-    series = catalogue(history) if series is None else series
-    return Scope(history, analyse(history, triage, floor), series, layout_of(history))
+def _kept(store: dict[object, T], key: object, value: T, most: int) -> T:
+    if len(store) >= most:
+        store.clear()
+    store[key] = value
+    return value
+
+
+def whole_scope(history: History, triage: Triage, floor: float) -> Scope:
+    return Scope(history, analyse(history, triage, floor), catalogue(history), layout_of(history), floor)
 
 
 def with_versions(points: pd.DataFrame) -> pd.DataFrame:

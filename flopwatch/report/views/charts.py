@@ -51,7 +51,15 @@ def leads() -> Spec:
 
 def bar_rows(order: Sequence[str], layers: Sequence[Spec]) -> Spec:
     """A row for each `label`, which is written above its marks: beside them it would leave a phone no room."""
-    label = {"type": "text", "align": "left", "x": 0, "dy": -13, "color": INK, "fontSize": 13, "limit": {"expr": "width"}}
+    label = {
+        "type": "text",
+        "align": "left",
+        "x": 0,
+        "dy": -13,
+        "color": INK,
+        "fontSize": 13,
+        "limit": {"expr": "width"},
+    }
     once = [{"window": [{"op": "row_number", "as": "nth"}], "groupby": ["label"]}, {"filter": "datum.nth == 1"}]
     return {
         "height": BAR_ROW_PIXELS * len(order),

@@ -1,47 +1,70 @@
-"""One series over its commits, and what is known about one of its points."""
+"""One series over its commits: the figures that can be charted, and where each point lies."""
 
-import shlex
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
 
-from ...compare.rules import Rules
 from ...core.metrics import METRICS, TIME, kept_in
-from ...core.text import short
-from ...history import History
-from ...history.changes import Change, explain
+from ...core.text import percent, short
+from ...history.changes import Change
+from ...history.changes.decisions import Finding
 from ...measure.stats import inverse
-from ...store.side import Side
-from ...store.triage import is_web_address
 from ...targets import peak_gb_per_second, peak_tflops
-from ...tritons.tools import UPSTREAM
-from ..commands import selecting
-from ..verdicts import sentences
-from . import charts
 from .catalogue import INPUT_BITS, Scope, with_versions
-from .charts import BLUE, GREY, ORANGE, RED, Spec, keyed, layer, name, number
+from .findings import point_key
 
 VALUE = "value"
 PREDICTED = [metric.name for metric in kept_in("predicted")]
-UPRIGHT = {"angle": 270, "align": "left", "dx": 4}
 RATES = {
     "tflops": "TFLOPS",
     "bandwidth": "GB/s",
     "ratio": "Throughput against the baseline (ratio)",
     "peak": "Share of the GPU's peak (%)",
 }
+FOLLOWED = "followed"
+# These do not vary from run to run, so each step of at least this size gets a label.
+EXACT, LEAST_STEP = [metric.name for metric in kept_in("signals", "predicted")], 0.03
+# A step that was read from the levels is held against the median of this many points on each side.
+LEVEL_POINTS = 8
+# A change's own size is its label if the line shows that size within this much.
+AGREEMENT = 0.01
 
 
+@dataclass(frozen=True)
 class Timeline:
-    def __init__(self, scope: Scope, series: str) -> None:
-        self.scope, self.about = scope, scope.series.loc[series]
-        span = scope.history.spans[series]
-        self.points = scope.history.points.iloc[span][scope.shown[span]]
-        self.changes = [change for change in scope.report.changes if change.series == series]
-        self.is_rate = series in scope.history.rates
+    scope: Scope
+    series: str
+
+    @cached_property
+    def about(self) -> pd.Series:
+        return self.scope.series.loc[[self.series]].iloc[0]
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """Those that pass the filters. The followed line is in its order, and any other point after its forerunner."""
+        span, line = self.scope.history.spans[self.series], self.scope.followed(self.series)
+        rows = span.start + np.flatnonzero(self.scope.shown[span])
+        by_row = np.argsort(line)
+        forerunner = np.searchsorted(line[by_row], rows, "right") - 1
+        place = np.where(forerunner >= 0, by_row[forerunner], -1)
+        return self.scope.history.points.iloc[rows[np.argsort(place, kind="stable")]]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The latest first."""
+        report = self.scope.report
+        found: list[Finding] = [each for each in (*report.changes, *report.notices) if each.series == self.series]
+        return sorted(found, key=lambda each: -each.rows[1])
+
+    @property
+    def changes(self) -> list[Change]:
+        return [each for each in reversed(self.findings) if isinstance(each, Change)]
+
+    @property
+    def is_rate(self) -> bool:
+        return self.series in self.scope.history.rates
 
     def title(self, metric: str) -> str:
         if metric in METRICS:
@@ -51,197 +74,117 @@ class Timeline:
             return unit if "is better" in unit.lower() else f"{unit} (higher is better)"
         return RATES.get(metric) or (TIME.title if unit == TIME.unit else f"Value ({unit})")
 
+    def is_higher_better(self, metric: str) -> bool:
+        return METRICS[metric].better == "higher" if metric in METRICS else metric != VALUE or self.is_rate
+
     def metrics(self) -> list[str]:
         """Those that have data, the most telling first."""
         rates = ["bandwidth", "tflops"] if self.points["bytes_moved"].notna().any() else ["tflops"]
         ordered = dict.fromkeys([*rates, "ratio", "peak", VALUE, *PREDICTED, *METRICS])
-        found = [metric for metric in ordered if self._values(metric)["y"].notna().any()]
+        found = [metric for metric in ordered if np.isfinite(self.values(metric)["y"]).any()]
         return found or [VALUE]
 
-    def keys(self) -> dict[str, int]:
-        """A name for each point that links can hold, and its row."""
-        pairs = zip(self.points["commit"], self.points["file"], strict=True)
-        keys = pd.Series([f"{commit}@{Path(file).stem}" if file else commit for commit, file in pairs])
-        if not self.scope.history.has_records:
-            # Other tools time one commit many times.
-            keys = keys.mask(keys.duplicated(keep=False), keys + "@" + (keys.groupby(keys).cumcount() + 1).astype(str))
-        return dict(zip(keys, self.points.index, strict=True))
+    @cached_property
+    def keys(self) -> pd.Series:
+        """For each point's row, a name that links can hold."""
+        keys = pd.Series(map(point_key, self.points["commit"], self.points["file"]), self.points.index, object)
+        if self.scope.history.has_records:
+            return keys
+        # Other tools time one commit many times.
+        return keys.mask(keys.duplicated(keep=False), keys + "@" + (keys.groupby(keys).cumcount() + 1).astype(str))
 
     def table(self, metric: str) -> pd.DataFrame:
-        points = self.points[["commit", "status", "time"]].astype({"commit": str, "status": str})
-        table = with_versions(points).assign(**self._values(metric), row=points.index)
-        # In other projects' data a commit may be timed for weeks while its Triton moves, so each run has a place.
-        places = table["commit" if self.scope.history.has_records else "row"]
-        table["position"] = pd.factorize(places)[0]
-        table["is_last"] = ~places.duplicated(keep="last")
-        table["date"] = pd.to_datetime(table["time"], unit="s").dt.strftime("%Y-%m-%d %H:%M")
-        source, commit, time = (self.points[column].to_numpy() for column in ("source_hash", "commit", "time"))
-        edited = (source[1:] != source[:-1]) & (source[1:] != "") & (source[:-1] != "") & (time[1:] != time[:-1])
-        # Source that differs only by Triton release comes back to what it was within one commit's points.
-        first_seen = ~pd.Series(source).duplicated().to_numpy()[1:] | (commit[1:] != commit[:-1])
-        table["event"] = np.where(np.append(False, edited & first_seen), "kernel changed", "")[: len(table)]
-        table["step"] = ""
-        for change in (change for change in self.changes if change.rows[1] in table.index):
-            table.loc[change.rows[1], "step"] = _label(change, metric, self.is_rate) + " creep" * (
-                change.kind == "creep"
-            )
-            if change.cause == "machine":
-                table.loc[change.rows[1], "event"] = "machine changed"
-            elif change.line_change is not None and metric not in (*METRICS, "ratio"):
-                table.loc[change.rows[1], "event"] = "machine moved the line"
-        table["model"] = self.points["model"].astype(str) if metric in PREDICTED else ""
-        if metric in PREDICTED:
-            # The line joins a commit's last prediction only to those of the same version of the model.
-            ranked = table.sort_values("y", key=pd.Series.notna, kind="stable")
-            table["is_last"] = ~ranked["commit"].duplicated(keep="last")
-            models = table["model"][table["is_last"] & table["y"].notna()]
-            table.loc[models.index[1:][models.to_numpy()[1:] != models.to_numpy()[:-1]], "event"] = "model changed"
-        return table.drop(columns=["time"])
-
-    def chart(self, table: pd.DataFrame, metric: str, selected: int | None = None) -> Spec:
-        key = {self.about["kernel"][-60:]: BLUE} | (
-            {"vendor baseline (dashed)": ORANGE} if table["base"].notna().any() else {}
-        )
-        ours, theirs = (keyed(title, key) for title in [*key, *key][:2])
-        y = number("y", self.title(metric), scale={"zero": metric in METRICS, "padding": 24}, axis={"format": ",.6~g"})
-        tips = [
-            name("version", "Version"),
-            number("y", self.title(metric), format=".4~g"),
-            name("date", "Date"),
-            name("status"),
-        ]
-        line = {"type": "line", "invalid": "break-paths-filter-domains"}
-        dots = layer(
-            {"type": "circle", "size": 90 if len(table) < 80 else 22, "opacity": 1}, y=y, color=ours, tooltip=tips
-        )
-        top = {"type": "text", "align": "left", "dx": 4, "baseline": "top"}
-        marks = table["step"].ne("").sum() <= charts.MAX_TICKS
-        return {
-            "height": 380,
-            "encoding": {"x": charts.positions(table["version"][table["is_last"]].tolist(), self._axis_title)},
-            "layer": [
-                layer({"type": "rule", "color": RED, "opacity": 0.5}, "datum.step"),
-                layer(top | {"y": 0, "color": RED, "opacity": int(marks)}, "datum.step", text=name("step")),
-                layer({"type": "rule", "color": GREY, "strokeDash": [2, 3]}, "datum.event"),
-                layer(top | {"y": 16, "color": GREY}, "datum.event", text=name("event")),
-                layer(line | {"strokeDash": [6, 4]}, "datum.is_last", y=y | {"field": "base"}, color=theirs),
-                layer({"type": "rule", "opacity": 0.6}, y=y | {"field": "low"}, y2={"field": "high"}, color=ours),
-                layer(line, "datum.is_last", y=y, color=ours, detail=name("model")),
-                layer(
-                    {"type": "text", "y": "height", "color": RED} | ({"dy": -8} if len(table) < 12 else UPRIGHT),
-                    "datum.status != 'ok'",
-                    text=name("status"),
-                ),
-                layer(
-                    {"type": "point", "size": 340, "color": GREY},
-                    f"datum.row == {-1 if selected is None else selected}",
-                    y=y,
-                ),
-                dots | {"params": [{"name": "picked", "select": {"type": "point", "fields": ["row"]}}]},
-            ],
-        }
-
-    @property
-    def _axis_title(self) -> str:
-        return "Triton, in commit order" if self.scope.history.has_records else "Commit, in order"
-
-    def _values(self, metric: str) -> dict[str, pd.Series]:
+        """A row for each point that has this figure, or that is the last of its commit to have none, with its labels."""
         points = self.points
-        nothing = pd.Series(np.nan, points.index)
+        table = with_versions(points[["commit", "status"]].astype(str)).assign(**self.values(metric), row=points.index)
+        table["date"] = pd.to_datetime(points["time"], unit="s").dt.strftime("%Y-%m-%d %H:%M")
+        table["model"] = points["model"].astype(str) if metric in PREDICTED else ""
+        table["trace"] = self._traces()
+        table["y"] = table["y"].where(np.isfinite(table["y"]) & table["status"].eq("ok"))
+        is_repeated = table["status"].eq("unsupported") & table.duplicated(["commit", "status"], keep="last")
+        is_kept = table["y"].notna() | (table["status"].ne("ok") & ~is_repeated)
+        table = table[is_kept] if is_kept.any() else table
+        steps = self._own_steps(table) if metric in EXACT else self._found_steps(table, metric)
+        sizes = pd.Series({row: size for row, (size, _) in steps.items()}, table.index, float)
+        return table.assign(
+            position=np.arange(len(table)),
+            step=pd.Series({row: percent(size) + words for row, (size, words) in steps.items()}, table.index, object),
+            is_worse=(sizes < 0) == self.is_higher_better(metric),
+            size=sizes.abs(),
+            event=self._events(table, metric),
+        ).fillna({"step": ""})
+
+    def values(self, metric: str) -> dict[str, np.ndarray]:
+        """The figure `y` of each point, between `low` and `high`, and the baseline's as `base`."""
+
+        def column(name: str) -> np.ndarray:
+            return self.points[name].to_numpy(float)
+
         if metric in METRICS or metric == "ratio":
-            y = points["against_baseline"] if metric == "ratio" else points[metric] * METRICS[metric].scale
+            y = column("against_baseline") if metric == "ratio" else column(metric) * METRICS[metric].scale
+            nothing = np.full(len(y), np.nan)
             return {"y": y, "low": nothing, "high": nothing, "base": y * 0 + 1 if metric == "ratio" else nothing}
-        times = {"y": points["value"], "low": points["low"], "high": points["high"], "base": points["baseline"]}
-        if metric == VALUE:
-            return {part: 1 / value for part, value in times.items()} if self.is_rate else times
-        by_bytes = metric == "bandwidth" or (metric == "peak" and points["bytes_moved"].notna().any())
-        work = points["bytes_moved"] / 1e9 if by_bytes else points["flops"] / 1e12
+        times = {"y": column("value"), "low": column("low"), "high": column("high"), "base": column("baseline")}
+        if metric == VALUE and not self.is_rate:
+            return times
+        by_bytes = metric == "bandwidth" or (metric == "peak" and np.isfinite(column("bytes_moved")).any())
+        work = 1 if metric == VALUE else column("bytes_moved") / 1e9 if by_bytes else column("flops") / 1e12
         if metric == "peak":
             machine = self.scope.history.machines.get(self.about["machine"])
             gpu, bits = machine and machine.gpu or "", INPUT_BITS.get(self.about["dtype"])  # noqa: RUF021
             work = 100 * work / ((peak_gb_per_second(gpu) if by_bytes else bits and peak_tflops(gpu, bits)) or np.nan)
-        return {part: work / seconds for part, seconds in times.items()}
+        with np.errstate(divide="ignore"):
+            return {part: work / seconds for part, seconds in times.items()}
 
+    def _traces(self) -> pd.Series:
+        """Which line joins each point. Those of an older version of the kernel are on none, and go by their run."""
+        traces = self.points["file"].astype(str)
+        for number, line in enumerate(self.scope.layout.lines(self.series)):
+            traces[traces.index.isin(line.rows[line.has_fork :])] = f"line {number}" if number else FOLLOWED
+        return traces
 
-def _label(change: Change, metric: str, is_rate: bool) -> str:
-    """The same kind of figure as the line that it stands beside."""
-    if metric in METRICS:
-        return "slower" if change.change < 0 else "faster"
-    return replace(change, change=inverse(change.change)).size if metric == VALUE and not is_rate else change.size
+    def _own_steps(self, table: pd.DataFrame) -> dict[int, tuple[float, str]]:
+        drawn = table.dropna(subset="y")
+        before = drawn.groupby(["trace", "model"])["y"].shift()
+        steps = (drawn["y"] / before - 1)[before > 0]
+        return {row: (size, "") for row, size in zip(steps.index, steps, strict=True) if abs(size) >= LEAST_STEP}
 
+    def _found_steps(self, table: pd.DataFrame, metric: str) -> dict[int, tuple[float, str]]:
+        """A label is the change of what the line shows, so it is read from the line wherever the two would differ."""
+        drawn, steps = table.dropna(subset="y"), {}
+        y, traces = drawn["y"].to_numpy(), drawn["trace"].to_numpy()
+        placed = [(change, *drawn.index.get_indexer(pd.Index(change.rows))) for change in self.changes]
+        ends = sorted({0, len(y), *(place for _, before, after in placed for place in (before + 1, after))})
+        for change, before, after in (each for each in placed if min(each[1:]) >= 0):
+            reach = 1 if change.paired else LEVEL_POINTS
+            start = max(before + 1 - reach, *(end for end in ends if end <= before))
+            stop = min(after + reach, *(end for end in ends if end > after))
+            old, new = (
+                float(np.median(y[part][traces[part] == traces[place]]))
+                for part, place in ((slice(start, before + 1), before), (slice(after, stop), after))
+            )
+            own = change.change if self.is_higher_better(metric) else inverse(change.change)
+            size = new / old - 1 if old else 0
+            if metric not in METRICS and abs(size - own) <= AGREEMENT and size * own > 0 and not change.lacks_sustained:
+                size = own
+            steps[change.rows[1]] = size, " creep" * (change.kind == "creep")
+        return {row: step for row, step in steps.items() if round(step[0], 3)}
 
-@dataclass(frozen=True)
-class Detail:
-    commit: str
-    subject: str | None
-    url: str | None
-    change: Change | None
-    # Why it differs from the point before, or why it has no time.
-    sentences: list[str]
-    side: Side | None
-    command: str | None
-    diff: str = ""
-
-
-def detail(timeline: Timeline, row: int) -> Detail:
-    history, points = timeline.scope.history, timeline.points
-    commit = points.at[row, "commit"]
-    # A commit that was timed again still bears its change.
-    here = [c for c in timeline.changes if c.rows[1] == row] or [
-        c for c in timeline.changes if (c.until or c.at) == commit
-    ]
-    change = next(iter(here), None)
-    sound = points.index[(points.index < row) & (points["commit"] != commit) & (points["status"] == "ok")]
-    before = change.rows[0] if change else sound[-1] if len(sound) else None
-    sides = history.sides([row] if before is None else [before, row])
-    side, triton = sides.get(row), history.tritons.get(commit)
-    judgement = (
-        explain(history, change)
-        if change
-        else Rules().judge(sides.get(before), side)
-        if before is not None and side
-        else None
-    )
-    said = [*filter(None, [side and side.result.status != "ok" and side.result.reason])] or (
-        sentences(judgement) if judgement else []
-    )
-    good = history.points.at[before, "commit"] if before is not None else commit
-    command = None
-    if side and good != commit:
-        suite = ["--suite", side.suite] if side.suite else []
-        command = shlex.join(["flopwatch", "bisect", "--good", good, "--bad", commit, *selecting(side.result), *suite])
-    diff = judgement.loop_diff() if judgement else ""
-    return Detail(
-        commit,
-        triton.subject if triton else None,
-        commit_url(history, commit),
-        change,
-        list(map(str, said)),
-        side,
-        command,
-        diff,
-    )
-
-
-def commit_url(history: History, commit: str) -> str | None:
-    triton = history.tritons.get(commit)
-    url = triton and (f"{UPSTREAM}/releases/tag/v{triton.name}" if triton.kind == "release" else triton.url)
-    return url if url and is_web_address(url) else None
-
-
-def samples_chart(side: Side) -> tuple[pd.DataFrame, Spec]:
-    assert side.samples is not None
-    kinds = {"paired round": side.samples.paired, "sustained window": side.samples.sustained}
-    rows = [(kind, n, 1e6 * seconds) for kind, values in kinds.items() for n, seconds in enumerate(values, 1)]
-    legend = {"orient": "top", "title": None}
-    spec = layer(
-        {"type": "point", "filled": True},
-        x=number("sample", "Sample, in order"),
-        y=number("microseconds", "Time per call (\N{MICRO SIGN}s)", scale={"zero": False}),
-        color=name("kind", scale={"range": [BLUE, ORANGE]}, legend=legend),
-        shape=name("kind", legend=legend),
-    )
-    return pd.DataFrame(rows, columns=["kind", "sample", "microseconds"]), spec | {"height": 240}
+    def _events(self, table: pd.DataFrame, metric: str) -> pd.Series:
+        events, line = pd.Series("", table.index), self.points.loc[table.index[table["trace"] == FOLLOWED]]
+        source, commit, time = (line[column].to_numpy() for column in ("source_hash", "commit", "time"))
+        edited = (source[1:] != source[:-1]) & (source[1:] != "") & (source[:-1] != "") & (time[1:] != time[:-1])
+        # Source that differs only by Triton release comes back to what it was within one commit's points.
+        first_seen = ~pd.Series(source).duplicated().to_numpy()[1:] | (commit[1:] != commit[:-1])
+        events[line.index[1:][edited & first_seen]] = "kernel changed"
+        models = table["model"][table["y"].notna() & table["trace"].eq(FOLLOWED)]
+        events[models.index[1:][models.to_numpy()[1:] != models.to_numpy()[:-1]]] = "model changed"
+        for change in (change for change in self.changes if change.rows[1] in table.index):
+            if change.cause == "machine":
+                events[change.rows[1]] = "machine changed"
+            elif change.line_change is not None and metric not in (*METRICS, "ratio"):
+                events[change.rows[1]] = "machine moved the line"
+        return events
 
 
 def describe_key(key: str) -> str:

@@ -6,7 +6,8 @@ import pytest
 from flopwatch.core.errors import UserError
 from flopwatch.history import load_history
 from flopwatch.history.foreign import finding
-from flopwatch.report.site.pages import export, page_of
+from flopwatch.report.site import export
+from flopwatch.report.site.places import page_of
 from flopwatch.report.views.catalogue import whole_scope
 from flopwatch.store.triage import Triage
 from tests.history.foreign.samples import RUNS, changes, commit, day, latest, ms, tflops, write
@@ -135,7 +136,7 @@ def test_the_static_site_shows_a_rate_as_it_was_written(tmp_path):
         (tmp_path / "site" / name.format(page_of(SERIES))).read_text()
         for name in ("series/{}.svg", "series/{}.html", "badges/{}.svg")
     )
-    assert ("-20.0%" in chart, "<td>1100</td>" in page, "TFLOPS (higher is better): 878.2" in badge) == (True,) * 3
+    assert ("-20.0%" in chart, "is at 878 TFLOPS" in page, "TFLOPS (higher is better): 878.2" in badge) == (True,) * 3
 
 
 def test_a_results_folder_before_its_first_record_is_an_empty_history(tmp_path):

@@ -9,12 +9,12 @@
 {% for entry in entries %}
 <entry>
 <id>urn:flopwatch:{{ entry.id }}</id>
-<title type="text">{{ overview.group_title(scope.history, entry.group) }}</title>
+<title type="text">{{ entry.title }}</title>
 <updated>{{ entry.updated }}</updated>
-<link href="{{ base }}series/{{ page(entry.group[0].series) }}.html"/>
+<link href="{{ base }}{{ entry.page }}"/>
 <content type="text">
-{% for change in entry.group %}
-{{ overview.loss_summary(change) }} {{ scope.label(change.series) }} ({{ change.state }})
+{% for line in entry.lines %}
+{{ line }}
 {% endfor %}
 </content>
 </entry>

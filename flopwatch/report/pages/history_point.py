@@ -1,0 +1,150 @@
+"""The story of one point of a series: what was found there, why, and what to do next."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ...compare.rules import Rules
+from ...compare.verdict import Judgement
+from ...core.text import percent, percent_range, short
+from ...history import History
+from ...history.changes import Change, explain
+from ...history.changes.decisions import Finding
+from ...store.side import Side
+from ...store.triage import is_web_address
+from ...tritons.specs import spec_of
+from ...tritons.tools import UPSTREAM
+from ..commands import selecting
+from ..verdicts import sentences
+from ..views.findings import cause_of, in_brief, is_gain, state_of, subject_of, version_name
+from ..views.links import link
+from ..views.timeline import Timeline
+from .blocks import Beside, Block, Bullets, Cell, Command, Excerpt, Fold, Heading, Links, Paragraph, Tone, Triaging
+from .history_chart import samples_chart
+
+# A bisection can find the commit behind these.
+BISECTED = ("wrong", "failed", "suspect")
+DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
+MAX_DIFF_LINES = 600
+
+
+def story(timeline: Timeline, row: int, with_samples: bool = True) -> Iterator[Block]:
+    history, commit = timeline.scope.history, timeline.points["commit"][row]
+    findings = _findings_at(timeline, row)
+    before, after = findings[0].rows if findings else (_sound_before(timeline, row), row)
+    sides = history.sides([each for each in {before, after, row} if each is not None])
+    change = next((each for each in findings if isinstance(each, Change)), None)
+    old, new = None if before is None else sides.get(before), sides.get(after)
+    judgement = explain(history, change) if change else Rules().judge(old, new) if old and new else None
+
+    named, subject = version_name(history, commit), subject_of(history, commit)
+    yield Heading(f"At {named}{f': {subject}' * bool(subject)}")
+    told: list[Block] = [Paragraph(_in_full(history, each)) for each in findings]
+    told += [Paragraph(_no_finding(history, before, judgement))] * (not findings)
+    reason = timeline.points["reason"][row] if timeline.points["status"][row] != "ok" else ""
+    said = " ".join(block.text for block in told if isinstance(block, Paragraph))
+    details = [reason, *map(str, sentences(judgement) if judgement else ())]
+    told.append(Bullets([text for text in dict.fromkeys(details) if text and text not in said]))
+    told += [Paragraph(f"Note: {note}") for each in findings for note in each.notes]
+    told.append(Links(list(_links(timeline, findings, old, new, commit))))
+    told += _next_step(history, findings, old, new) if new else ()
+    told += [Triaging(each) for each in findings if _is_triaged(each)]
+    side = sides.get(row)
+    yield from [Beside([told, [samples_chart(side)]])] if with_samples and side and side.samples else told
+    if judgement and (diff := judgement.loop_diff().splitlines()):
+        lines = [Cell(line, tone=DIFF_TONES[line[0]], shade=0.3) if line[:1] in DIFF_TONES else line for line in diff]
+        cut = [f"... and {len(lines) - MAX_DIFF_LINES:,} more lines"] * (len(lines) > MAX_DIFF_LINES)
+        excerpt = Excerpt("Lines with - are gone, and lines with + are new.", [*lines[:MAX_DIFF_LINES], *cut])
+        yield Fold("The hot loop, against the point before", [excerpt])
+
+
+def _findings_at(timeline: Timeline, row: int) -> list[Finding]:
+    """Code that was run again under the same commit still bears what was found of it. Changes come first."""
+    points = timeline.scope.history.points
+    columns = [points[column].array for column in ("commit", "code_hash", "status")]
+    exact = [each for each in timeline.findings if each.rows[1] == row]
+    again = [each for each in timeline.findings if all(column[each.rows[1]] == column[row] for column in columns)]
+    standing = [each for each in timeline.findings if each.kind == points["status"].array[row] and each.rows[1] < row]
+    return sorted(exact or again or standing, key=lambda each: not isinstance(each, Change))
+
+
+def _sound_before(timeline: Timeline, row: int) -> int | None:
+    """The last sound point before it that has another commit or other code."""
+    points = timeline.points
+    earlier = points.iloc[: points.index.get_indexer([row])[0]]
+    differs = earlier["commit"].ne(points["commit"][row]) | earlier["code_hash"].ne(points["code_hash"][row])
+    sound = earlier.index[differs & earlier["status"].eq("ok")]
+    return int(sound[-1]) if len(sound) else None
+
+
+def _in_full(history: History, finding: Finding) -> str:
+    state = f"State: {state_of(finding)}."
+    if not isinstance(finding, Change):
+        lead = "The cycle model predicts a loss" if finding.predicted_loss else in_brief(finding).capitalize()
+        return f"{lead} since {version_name(history, finding.at)}. {finding.text} {state}"
+    interval = f", with a 99% interval of {percent_range(finding.interval)}" if finding.interval else ""
+    left = f" Of this, {percent(finding.remaining)} is left today." * (in_brief(finding) != finding.size)
+    cause = f" {cause_of(finding).capitalize()}." * bool(cause_of(finding))
+    size = f"Throughput {finding.size} since {short(finding.before)}{interval}."
+    return f"{size}{cause}{left} {state * (not is_gain(finding))}".strip()
+
+
+def _no_finding(history: History, before: int | None, judgement: Judgement | None) -> str:
+    if before is None:
+        return "No sound point with other code or another commit comes before this one."
+    against = f"Against {version_name(history, history.points['commit'].array[before])}"
+    if not judgement:
+        return f"{against}, no change was found."
+    return f"{against}, the verdict is {judgement.verdict}{f' ({judgement.size})' * bool(judgement.size)}."
+
+
+def _is_triaged(finding: Finding) -> bool:
+    return finding.kind != "unconfirmed" and not is_gain(finding)
+
+
+def _links(
+    timeline: Timeline, findings: Sequence[Finding], old: Side | None, new: Side | None, commit: str
+) -> Iterator[Cell]:
+    if new and new.result.signals:
+        sides = {"old": old and old.result.triton, "new": new.result.triton}
+        yield Cell("Where the cycles go", link("code-health", {"series": timeline.series, **sides}))
+    if new and any(isinstance(each, Change) and each.cause == "machine" for each in findings):
+        yield Cell("The runner's clock and power", link("runners", {"runner": timeline.about["machine"]}))
+    triton = timeline.scope.history.tritons.get(commit)
+    url = triton and (f"{UPSTREAM}/releases/tag/v{triton.name}" if triton.kind == "release" else triton.url)
+    if url and is_web_address(url):
+        yield Cell(f"Open {short(commit)}", url)
+    yield from (Cell(url, url) for each in findings for url in each.links if is_web_address(url))
+
+
+def _next_step(history: History, findings: Sequence[Finding], old: Side | None, new: Side) -> list[Block]:
+    def command(*words: str) -> Command:
+        suite = ["--suite", new.suite] if new.suite else []
+        return Command(
+            shlex.join(["flopwatch", *words, *selecting(new.result), *suite, *_repository(history, old, new)])
+        )
+
+    bad = spec_of(history.tritons[new.result.triton])
+    good = spec_of(history.tritons[old.result.triton]) if old else bad
+    is_broken = new.result.status in BISECTED
+    is_worse = any(
+        each.change < 0 and "compiler" in each.cause if isinstance(each, Change) else each.kind in BISECTED
+        for each in findings
+    )
+    if good == bad:
+        return [Paragraph("To reproduce it, run:"), command("run", "--triton", bad)] * is_broken
+    if not (is_worse or is_broken):
+        return [Paragraph("To compare these two again, run:"), command("compare", good, bad)]
+    down = f"Between two releases, add --triton-repo {UPSTREAM} to go down to the commit."
+    are_releases = history.tritons[new.result.triton].kind == "release"
+    return [
+        Paragraph("To find the first Triton that has it, run:"),
+        command("bisect", "--good", good, "--bad", bad),
+        *[Paragraph(down, "quiet")] * are_releases,
+    ]
+
+
+def _repository(history: History, *sides: Side | None) -> list[str]:
+    """The option that finds commits, from the address of the page that shows one."""
+    urls = (history.tritons[side.result.triton].url or "" for side in sides if side)
+    repository = next((url.partition("/commit/")[0] for url in urls if "/commit/" in url and is_web_address(url)), "")
+    return ["--triton-repo", repository] * bool(repository)
