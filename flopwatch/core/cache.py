@@ -1,6 +1,8 @@
 """The cache: a folder of things that can be made again, shared safely by concurrent processes."""
 
+import mmap
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +60,21 @@ def recall(section: str, key: str, kind: type[T]) -> T | None:
         return None
 
 
+def put_parts(section: str, key: str, parts: Iterator[bytes]) -> None:
+    """Stores an entry that is too large to hold in memory."""
+    _write(section, key, parts)
+
+
+def mapped(section: str, key: str) -> mmap.mmap | None:
+    """What `put_parts` stored. It stays readable when the entry is replaced or pruned."""
+    try:
+        with (path := _path(section, key)).open("rb") as file:
+            path.touch()
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError):
+        return None
+
+
 def forget(section: str, key: str) -> None:
     _path(section, key).unlink(missing_ok=True)
 
@@ -68,7 +85,7 @@ def _path(section: str, key: str) -> Path:
     return root() / section / key[:2] / key
 
 
-def _write(section: str, key: str, data: bytes) -> None:
+def _write(section: str, key: str, data: bytes | Iterator[bytes]) -> None:
     write_atomically(_path(section, key), data)
     (root() / section / SECTION_MARK).touch()
 

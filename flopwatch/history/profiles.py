@@ -1,7 +1,6 @@
 """A profile is no point of a series. Its metrics go to every point that ran the same code on the same machine."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,15 @@ from .table import PROFILE_COLUMNS
 KEY_COLUMNS = ("series", "code_hash", "tuned")
 
 
-def profile_columns(columns: Mapping[str, Any], profiles: Sequence[tuple[str, StoredProfile]]) -> dict[str, Any]:
+def profile_columns(
+    keys: Mapping[str, pd.Categorical], profiles: Sequence[tuple[str, StoredProfile]]
+) -> Iterator[tuple[str, np.ndarray]]:
     """Each profile comes with the name of its series. Of two of the same code, the later stands."""
     latest = {(series, each.code_hash, each.tuned or ""): each.metrics for series, each in profiles}
-    if not latest:
-        return {}
-    points = pd.MultiIndex.from_arrays([columns[name] for name in KEY_COLUMNS])
+    rows = np.flatnonzero(keys["code_hash"].isin([each.code_hash for _, each in profiles]))
     # A point without a profile gets -1, and so the last value.
-    places = pd.MultiIndex.from_tuples(latest).get_indexer(points)
-    return {
-        name: np.array([*(metrics.get(name, np.nan) for metrics in latest.values()), np.nan], np.float32)[places]
-        for name in PROFILE_COLUMNS
-    }
+    places = np.full(len(keys["series"]), -1)
+    points = pd.MultiIndex.from_arrays([keys[name][rows] for name in KEY_COLUMNS])
+    places[rows] = pd.MultiIndex.from_tuples(latest).get_indexer(points)
+    for name in PROFILE_COLUMNS:
+        yield name, np.array([*(metrics.get(name, np.nan) for metrics in latest.values()), np.nan], np.float32)[places]

@@ -1,203 +1,106 @@
-"""The history in results folders. An index in the cache spares reading a record twice."""
+"""The history in results folders. Its table is kept in the cache, and stays on disk until a part of it is read."""
 
-import gc
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from ..core import cache
 from ..core.files import digest_of, digest_sources
-from ..core.metrics import kept_in
-from ..core.schema import (
-    BASE_CONFIG,
-    RECORD_FORMAT,
-    Figure,
-    Machine,
-    PairedChange,
-    Record,
-    Result,
-    StoredProfile,
-    Timing,
-    TritonInfo,
-)
-from ..measure.stats import Estimate
-from ..measure.weighing import speed_ratio, weigh
-from ..store.folder import Store
-from ..store.names import machine_name
+from ..core.schema import RECORD_FORMAT, Machine, TritonInfo
+from .index import WEIGHING_SOURCES, Index, Stamp, index_of
 from .known_tritons import KnownTritons
-from .profiles import profile_columns
-from .table import EDGE_PARTS, NUMBER_COLUMNS, TEXT_COLUMNS, History, frame
+from .packing import packed, unpacked
+from .profiles import KEY_COLUMNS, profile_columns
+from .table import NUMBER_COLUMNS, TEXT_COLUMNS, History, completed, row_order
 
-INDEX_FORMAT = 4
-# The index holds changes that these work out.
-WEIGHING_SOURCES = ("measure/weighing.py", "measure/stats.py")
 # A record that these could not read may be readable after an upgrade.
 READING_SOURCES = ("core/schema.py", "store/folder.py")
-# The index is kept in pages of this many records, so that a new record rewrites only the last.
-PAGE_RECORDS = 100
-EXACT_COLUMNS = ("time", "value", "paired", "flops")
-_SCHEMA = pa.schema(
-    [(name, pa.dictionary(pa.int32(), pa.string())) for name in TEXT_COLUMNS]
-    + [(name, pa.float64() if name in EXACT_COLUMNS else pa.float32()) for name in NUMBER_COLUMNS]
-)
-_UNTIMED = Timing(paired_seconds=np.nan)
-# Metric.of, in bulk: a long history has millions of values.
-_timing_metrics, _signals, _predicted = (
-    attrgetter(*(metric.field for metric in kept_in(place))) for place in ("timing", "signals", "predicted")
-)
-_NO_SIGNALS, _NOT_PREDICTED = ([np.nan] * len(kept_in(place)) for place in ("signals", "predicted"))
-# numpy converts NaN several times faster than None.
-_NO_EDGE = (np.nan,) * len(EDGE_PARTS)
-_OTHER_METRICS = [metric.name for metric in kept_in("metrics")]
+TABLE_SOURCES = ("history/*.py", "core/metrics.py", "tritons/order.py", *WEIGHING_SOURCES)
 
 
-class _Page(msgspec.Struct):
-    # Each with its record's time.
-    tritons: list[tuple[float, TritonInfo]] = []
-    machines: dict[str, Machine] = {}
-    damaged: list[str] = []
-    # Each with the name of its series.
-    profiles: list[tuple[str, StoredProfile]] = []
-    # The blob of an Arrow stream.
-    table: str = ""
+class _Heading(msgspec.Struct):
+    """What a history has beside its points."""
+
+    stamp: str
+    tritons: list[TritonInfo]
+    machines: dict[str, Machine]
+    damaged: list[str]
 
 
-def stamps_of(folders: Sequence[Path]) -> list[tuple[str, int, int]]:
-    """Every record file with its size and time, oldest first."""
-    found = []
+def stamps_of(folders: Sequence[Path]) -> list[Stamp]:
+    """Every record file, oldest first. A record that two folders hold counts once."""
+    found = {}
     for folder in chain.from_iterable(folder.absolute().glob("records/*/") for folder in folders):
+        machine = folder.name
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name.endswith(".json") and not entry.name.startswith("."):
                     status = entry.stat(follow_symlinks=False)
-                    found.append((entry.path, status.st_size, status.st_mtime_ns))
-    # A record that two folders hold counts once.
-    unique = {Path(stamp[0]).parts[:-3:-1]: stamp for stamp in found}
-    return [unique[key] for key in sorted(unique)]
+                    found[entry.name, machine] = entry.path, status.st_size, status.st_mtime_ns
+    return [found[key] for key in sorted(found)]
 
 
 def read_records(folders: Sequence[Path]) -> History:
-    stamps = stamps_of(folders)
-    pages = [_page(stamps[start : start + PAGE_RECORDS]) for start in range(0, len(stamps), PAGE_RECORDS)]
-    known = KnownTritons(each for page, _ in pages for each in page.tritons)
-    table = pa.concat_tables([table for _, table in pages] or [_SCHEMA.empty_table()])
-    columns: dict[str, Any] = {name: table[name].to_pandas().array for name in TEXT_COLUMNS}
-    columns |= {name: table[name].to_numpy() for name in NUMBER_COLUMNS}
-    columns |= profile_columns(columns, [each for page, _ in pages for each in page.profiles])
-    columns["commit"] = known.renamed(columns["commit"])
-    tritons = {triton.name: triton for triton in known.in_order(columns["commit"].categories)}
-    ranks = {name: rank for rank, name in enumerate(tritons)}
-    columns["rank"] = np.array([ranks[name] for name in columns["commit"].categories], int)[columns["commit"].codes]
-    return History(
-        frame(columns, table.num_rows),
-        tritons,
-        {name: machine for page, _ in pages for name, machine in page.machines.items()},
-        [problem for page, _ in pages for problem in page.damaged],
-        stamp=digest_of(INDEX_FORMAT, _reader(), stamps),
-        has_records=True,
-    )
-
-
-def series_name(case: str, target: str, config: str, machine: str) -> str:
-    return f"{case} [{', '.join([target, *([] if config == BASE_CONFIG else [config]), machine])}]"
-
-
-def _reader() -> tuple[object, ...]:
-    return RECORD_FORMAT, digest_sources(*READING_SOURCES)
-
-
-def _page(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
-    key = digest_of(INDEX_FORMAT, _SCHEMA.names, digest_sources(*WEIGHING_SOURCES), _reader(), stamps)
-    with suppress(cache.MissingBlob, pa.ArrowException):
-        if page := cache.recall("history", key, _Page):
-            return page, pa.ipc.open_stream(cache.get_blob(page.table)).read_all()
-    # Millions of short-lived tuples would set the collector off again and again, and none is in a cycle.
-    gc.disable()
-    try:
-        page, table = _read(stamps)
-    finally:
-        gc.enable()
-    stream = pa.BufferOutputStream()
-    with pa.ipc.new_stream(stream, _SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
-        writer.write_table(table)
-    # Reading must work where the cache cannot be written.
+    stamps, reader = stamps_of(folders), (RECORD_FORMAT, digest_sources(*READING_SOURCES))
+    stamp = digest_of(digest_sources(*TABLE_SOURCES), reader, stamps)
+    # The key is of the folders alone, so that a new table takes the old one's place on disk.
+    key = digest_of([ascii(folder.absolute()) for folder in folders])
+    if history := _history(cache.mapped("tables", key), stamp):
+        return history
+    index = index_of(stamps, reader)
     with suppress(OSError):
-        page.table = cache.put_blob(stream.getvalue().to_pybytes())
-        cache.remember("history", key, page)
-    return page, table
+        cache.put_parts("tables", key, _table(index, stamp))
+    # The cache may be read-only, or another process may have put its own table there.
+    history = _history(cache.mapped("tables", key), stamp) or _history(b"".join(_table(index, stamp)), stamp)
+    assert history
+    return history
 
 
-def _read(stamps: list[tuple[str, int, int]]) -> tuple[_Page, pa.Table]:
-    page, rows = _Page(), []
-    for name, _, _ in stamps:
-        store = Store(Path(name).parents[2])
-        record = store.read_or_warn(Path(name), quiet=True)
-        if record and record.profiles:
-            machine = machine_name(record.machine)
-            page.profiles += [(series_name(p.case, p.target, p.config, machine), p) for p in record.profiles]
-        elif record:
-            page.tritons += [(record.time.timestamp(), triton) for triton in record.tritons]
-            page.machines[machine := machine_name(record.machine)] = record.machine
-            timings = {(r.case, r.target, r.config, r.triton): r.timing for r in record.results if r.timing}
-            roles: dict[str, str] = {triton.name: triton.role or "" for triton in record.tritons}
-            rows += [_row(result, record, machine, name, timings, roles) for result in record.results]
-        page.damaged += store.damaged.values()
-    columns = zip(*rows, strict=True) if rows else [[] for _ in _SCHEMA]
-    return page, pa.Table.from_arrays(list(map(_array, columns, _SCHEMA.types)), schema=_SCHEMA)
+def _history(table: Any, stamp: str) -> History | None:
+    """None if the table is missing, damaged or of other records."""
+    with suppress(ValueError, OSError, msgspec.DecodeError):
+        text, columns = unpacked(table or b"")
+        if (heading := msgspec.json.decode(text, type=_Heading)).stamp == stamp:
+            return History(
+                completed(dict(columns)),
+                {triton.name: triton for triton in heading.tritons},
+                heading.machines,
+                heading.damaged,
+                stamp=stamp,
+                has_records=True,
+                mapping=None if isinstance(table, bytes) else table,
+            )
+    return None
 
 
-def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    return pa.array(np.array(values, kind.to_pandas_dtype()) if pa.types.is_floating(kind) else values, kind)
-
-
-def _row(
-    result: Result,
-    record: Record,
-    machine: str,
-    file: str,
-    timings: dict[tuple[str, str, str, str], Timing],
-    roles: dict[str, str],
-) -> tuple[Any, ...]:
-    """In the order of the table's columns."""
-    timing = result.timing if result.timing and result.status == "ok" else _UNTIMED
-    vendor = (result.baselines and result.baselines[0].timing) or _UNTIMED
-    last_run, older = result.vs_last_run, result.vs_older_triton
-    of_older = timings.get((result.case, result.target, result.config, older.triton)) if older else None
-    return (
-        series_name(result.case, result.target, result.config, machine),
-        *(result.case, result.target, result.config, machine, "seconds", file, result.triton, result.status),
-        *(result.reason or "", result.checked or "", " ".join(result.marks), " ".join(timing.throttling)),
-        *(result.source_hash or "", record.suite_revision or "", result.code_hash or "", result.tuned or ""),
-        *(last_run.code_hash if last_run else "", older.code_hash if older else ""),
-        result.predicted.model if result.predicted else "",
-        roles.get(result.triton, ""),
-        *(record.time.timestamp(), timing.seconds, *(timing.interval or (None, None)), timing.paired_seconds),
-        *(vendor.seconds, speed_ratio(vendor, timing), result.flops, result.bytes_moved, result.tensor_bytes),
-        *(result.floor, result.native, timing.block_length.whole_seconds if timing.block_length else np.nan),
-        last_run and last_run.paired_seconds,
-        *_edge(result, last_run, last_run.timing if last_run else None),
-        *_edge(result, older, of_older),
-        *_timing_metrics(timing),
-        *(_signals(result.signals) if result.signals else _NO_SIGNALS),
-        *(_predicted(result.predicted) if result.predicted else _NOT_PREDICTED),
-        *map(result.metrics.get, _OTHER_METRICS),
+def _table(index: Index, stamp: str) -> Iterator[bytes]:
+    known = KnownTritons(each for page in index.pages for each in page.tritons)
+    keys = dict(index.columns(("series", "commit", "time")))
+    keys["commit"] = commits = known.renamed(keys["commit"])
+    tritons = known.in_order(commits.categories)
+    ranks = {triton.name: rank for rank, triton in enumerate(tritons)}
+    keys["rank"] = np.array([ranks[name] for name in commits.categories], np.int64)[commits.codes]
+    machines = {name: machine for page in index.pages for name, machine in page.machines.items()}
+    heading = _Heading(stamp, tritons, machines, [problem for page in index.pages for problem in page.damaged])
+    order = row_order(keys["series"], keys["rank"], keys["time"])
+    others = index.columns([name for name in TEXT_COLUMNS + NUMBER_COLUMNS if name not in keys])
+    columns = chain(keys.items(), others, _profiled(index))
+    return packed(
+        msgspec.json.encode(heading), ((n, each[order]) for n, each in columns if n in keys or _has_any(each))
     )
 
 
-def _edge(result: Result, other: PairedChange | None, theirs: Timing | None) -> tuple[float | None, ...]:
-    if not (other and result.timing) or other.code_hash == result.code_hash:
-        return _NO_EDGE
-    # Older records timed the last run's binaries in paired rounds only.
-    theirs = theirs or msgspec.structs.replace(result.timing, seconds=None)
-    weighing = weigh(theirs, result.timing, Estimate(other.change, other.interval))
-    estimate = weighing.estimate
-    assert estimate is not None and estimate.interval is not None
-    return estimate.change, *estimate.interval, *weighing.changes, weighing.figure is Figure.SUSTAINED
+def _profiled(index: Index) -> Iterator[tuple[str, np.ndarray]]:
+    if profiles := [each for page in index.pages for each in page.profiles]:
+        yield from profile_columns(dict(index.columns(KEY_COLUMNS)), profiles)
+
+
+def _has_any(column: Any) -> bool:
+    return any(column.categories) if isinstance(column, pd.Categorical) else not np.isnan(column).all()

@@ -1,8 +1,10 @@
 """The table of points that change detection and the dashboard read."""
 
-from collections.abc import Sequence
+import mmap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ NUMBER_COLUMNS = (
     *(f"{edge}_{part}" for edge in EDGES for part in EDGE_PARTS),
     *(metric.name for place in ("timing", "signals", "predicted", "metrics") for metric in kept_in(place)),
 )
+EXACT_COLUMNS = ("time", "value", "paired", "flops")
 PROFILE_COLUMNS = tuple(metric.name for metric in kept_in("profiles"))
 
 
@@ -52,19 +55,26 @@ class History:
     has_records: bool = False
     # The series whose own figure is a rate or the like, where higher is better. Their `value` is its reciprocal.
     rates: frozenset[str] = frozenset()
+    # The file that the points lie in, if they are read from disk as they are needed.
+    mapping: mmap.mmap | None = field(default=None, repr=False)
+
+    def release(self) -> None:
+        """Gives back the memory of the points that were read so far. They can be read again."""
+        if self.mapping:
+            self.mapping.madvise(mmap.MADV_DONTNEED)
 
     @cached_property
     def spans(self) -> dict[str, slice]:
         """Each series' rows."""
         codes, names = self.points["series"].cat.codes.to_numpy(), self.points["series"].cat.categories
-        starts = np.flatnonzero(np.diff(codes, prepend=-1))
-        ends = [*starts[1:], len(codes)]
-        return {names[codes[start]]: slice(int(start), int(end)) for start, end in zip(starts, ends, strict=False)}
+        starts = [*np.searchsorted(codes, np.arange(len(names), dtype=codes.dtype)).tolist(), len(codes)]
+        return {name: slice(*ends) for name, ends in zip(names, pairwise(starts), strict=True) if ends[0] < ends[1]}
 
     @cached_property
     def commits(self) -> list[str]:
         """Oldest first."""
-        return self.points.drop_duplicates("commit").sort_values("rank", kind="stable")["commit"].tolist()
+        firsts = self.points["commit"].drop_duplicates()
+        return firsts.iloc[np.argsort(self.points["rank"].to_numpy()[firsts.index], kind="stable")].tolist()
 
     @cached_property
     def latest(self) -> pd.DataFrame:
@@ -77,7 +87,10 @@ class History:
     def sides(self, rows: Sequence[int]) -> dict[int, Side]:
         """All that their records know about these points, with samples and hot loops. Each record is read once."""
         found: dict[int, Side] = {}
-        for file, points in self.points.iloc[list(rows) if self.has_records else []].groupby("file", observed=True):
+        chosen = self.points[["file", "case", "target", "commit", "config"]].iloc[
+            list(rows) if self.has_records else []
+        ]
+        for file, points in chosen.groupby("file", observed=True):
             store = Store(Path(str(file)).parents[2])
             if record := store.read_or_warn(Path(str(file))):
                 keys = points[["case", "target", "commit", "config"]].itertuples(index=False, name=None)
@@ -90,11 +103,23 @@ class History:
         return found
 
 
-def frame(columns: dict[str, Any], rows: int) -> pd.DataFrame:
-    """The full set of columns, in order, from those that a source has. `rank` is one of them."""
-    blank = pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([""], dtype="str"))
-    text = {name: pd.Categorical(columns[name]) if name in columns else blank for name in TEXT_COLUMNS}
-    numbers = {name: columns.get(name, np.full(rows, np.nan, np.float32)) for name in NUMBER_COLUMNS + PROFILE_COLUMNS}
+def frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """The table, from the columns that a source has. `rank` is one of them."""
+    table = completed({name: pd.Categorical(v) if name in TEXT_COLUMNS else v for name, v in columns.items()})
+    order = row_order(table["series"].array, table["rank"], table["time"])
+    return completed({name: table[name].values[order] for name in table.columns.intersection(list(columns))})
+
+
+def row_order(series: pd.Categorical, rank: Any, time: Any) -> np.ndarray:
+    return np.lexsort((time, rank, series.codes))
+
+
+def completed(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """The full set of columns, of rows that are in order. None is copied, and an empty one takes no memory."""
     rank = np.asarray(columns["rank"], np.int64)
-    order = np.lexsort((np.asarray(numbers["time"], float), rank, text["series"].codes))
-    return pd.DataFrame({name: values[order] for name, values in (text | numbers | {"rank": rank}).items()}, copy=False)
+    blank = pd.Categorical.from_codes(np.broadcast_to(np.int8(0), len(rank)), pd.Index([""], dtype="str"))
+    empty = dict.fromkeys(TEXT_COLUMNS, blank) | {
+        name: np.broadcast_to(np.array(np.nan, np.float64 if name in EXACT_COLUMNS else np.float32), len(rank))
+        for name in NUMBER_COLUMNS + PROFILE_COLUMNS
+    }
+    return pd.DataFrame({name: columns.get(name, each) for name, each in empty.items()} | {"rank": rank}, copy=False)

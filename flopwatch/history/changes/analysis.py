@@ -13,7 +13,7 @@ from ...core.settings import DEFAULT_FLOOR
 from ...measure.weighing import floor_of
 from ...store.triage import Triage
 from .. import History
-from ..records import WEIGHING_SOURCES
+from ..index import WEIGHING_SOURCES
 from .columns import Columns
 from .decisions import triaged
 from .lines import Lines

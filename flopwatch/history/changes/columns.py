@@ -1,5 +1,6 @@
 """A history's table as plain arrays, which are many times faster to index."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,17 @@ from ..table import EDGES
 from .model import Notice
 
 
+@dataclass(slots=True)
+class _Recoded:
+    """A column's codes by another numbering. Only the rows that are asked for are translated."""
+
+    codes: np.ndarray
+    numbering: np.ndarray
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.numbering[self.codes[rows]]
+
+
 class Columns:
     """Text is by its code; -1 stands for none."""
 
@@ -21,21 +33,22 @@ class Columns:
         self.texts: dict[str, Any] = {}
         for name, column in history.points.items():
             if isinstance(column.dtype, pd.CategoricalDtype):
+                own = column.cat.categories
                 # The three columns of hashes share their codes, so that one can be compared with another.
-                shared = name in (f"{edge}_hash" for edge in EDGES)
-                names = (history.points["code_hash"] if shared else column).cat.categories
-                recoded = np.where(column.cat.categories == "", -1, names.get_indexer(column.cat.categories))
-                self.arrays[name], self.texts[name] = recoded.astype(np.int32)[column.cat.codes], names
+                is_shared = name in (f"{edge}_hash" for edge in EDGES)
+                self.texts[name] = names = history.points["code_hash"].cat.categories if is_shared else own
+                numbering = np.where(own == "", -1, names.get_indexer(own) if is_shared else np.arange(len(own)))
+                self.arrays[name] = _Recoded(column.array.codes, numbering.astype(np.int32))
             else:
                 self.arrays[name] = column.to_numpy()
         marked = [not UNSOUND_MARKS.isdisjoint(marks.split()) for marks in self.texts["marks"]]
-        self.is_sound = (self.arrays["value"] > 0) & ~np.array([*marked, False])[self.arrays["marks"]]
+        self.is_sound = (self.arrays["value"] > 0) & ~np.array([*marked, False])[self.arrays["marks"][:]]
         self.is_ok = self.holds("status", "ok")
 
     @cached_property
     def points_after(self) -> np.ndarray:
         """For each commit, the median number of later points in the series that have it."""
-        series, commits = (pd.Series(self.arrays[name]) for name in ("series", "commit"))
+        series, commits = (pd.Series(self.arrays[name][:]) for name in ("series", "commit"))
         later = series.groupby(series).cumcount(ascending=False)
         return later.groupby(commits).median().reindex(range(len(self.texts["commit"]))).to_numpy()
 
@@ -45,7 +58,7 @@ class Columns:
 
     def holds(self, name: str, text: str) -> np.ndarray:
         """For each row, whether the column holds this text."""
-        return self.arrays[name] == (self.texts[name].get_loc(text) if text in self.texts[name] else -2)
+        return self.arrays[name][:] == (self.texts[name].get_loc(text) if text in self.texts[name] else -2)
 
     def notice(self, kind: Any, rows: tuple[int | None, int], text: str) -> Notice:
         series, at, case = (self.text(name, rows[1]) for name in ("series", "commit", "case"))

@@ -27,7 +27,7 @@ class Lines:
         self._is_head, self._is_beside = (columns.holds("role", role) for role in ("head", "beside"))
         names = [line_of(info) if (info := history.tritons.get(name)) else MAIN for name in columns.texts["commit"]]
         codes, self._names = pd.factorize(np.array([*names, MAIN]))
-        self._line = codes[columns.arrays["commit"]]
+        self._line = codes.astype(np.int32)[columns.arrays["commit"][:]]
 
     def by_series(self) -> dict[str, list[SeriesLine]]:
         return {name: self.of(name) for name in self._history.spans}

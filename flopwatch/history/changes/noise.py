@@ -1,6 +1,7 @@
 """What the noise of one series looks like, learned from the series itself."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,6 @@ _CELLS_PER_UNIT = 32
 _REACH = 15 * _CELLS_PER_UNIT
 _CELLS = np.sinh(np.arange(-_REACH, _REACH + 1) / _CELLS_PER_UNIT)
 _PRIOR = 0.375 * (1 + _CELLS**2 / TAIL_DEGREES) ** (-(TAIL_DEGREES + 1) / 2)
-_WIDTHS = np.maximum(BANDWIDTH, np.abs(_CELLS) / 8)[:, None]
-_KERNELS = np.exp(-0.5 * ((_CELLS - _CELLS[:, None]) / _WIDTHS) ** 2) / (_WIDTHS * np.sqrt(2 * np.pi))
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Noise:
         count = len(residuals)
         sigma = max(spread(residuals * np.sqrt(count / max(count - 2 * levels + 1, 1))), least)
         cells, counts = np.unique(_cell(residuals / sigma), return_counts=True)
-        density = (counts @ _KERNELS[cells] + PRIOR_POINTS * _PRIOR) / (count + PRIOR_POINTS)
+        density = (counts @ _kernels()[cells] + PRIOR_POINTS * _PRIOR) / (count + PRIOR_POINTS)
         clipped = np.clip(residuals / sigma, -2, 2)
         clipped -= clipped.mean()
         correlation = clipped[1:] @ clipped[:-1] / max(float(clipped @ clipped), 1)
@@ -83,6 +82,13 @@ def median(values: Floats) -> float:
     """Several times faster than numpy's on short arrays."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
+@cache
+def _kernels() -> Floats:
+    """What a residual in each cell adds to the density. A million exponentials are too slow for an import."""
+    widths = np.maximum(BANDWIDTH, np.abs(_CELLS) / 8)[:, None]
+    return np.exp(-0.5 * ((_CELLS - _CELLS[:, None]) / widths) ** 2) / (widths * np.sqrt(2 * np.pi))
 
 
 def _cell(scaled: Floats) -> NDArray[np.intp]:

@@ -20,11 +20,11 @@ SILENT_RUNS = 2
 
 
 def notices_in(history: History, columns: Columns, lines: Mapping[str, Sequence[SeriesLine]]) -> list[Notice]:
-    newest = history.points.groupby("machine", observed=True)["time"].transform("max").to_numpy()
+    newest = history.points["time"].groupby(history.points["machine"], observed=True).max()
     notices, untimed = [], []
     for name, span in history.spans.items():
         last = int(lines[name][0].rows[-1])
-        if _has_stopped(columns, span, newest[last]):
+        if _has_stopped(columns, span, newest[columns.text("machine", last)]):
             if columns.text("status", last) != "unsupported":
                 notices.append(columns.notice("stopped", (None, last), "It has no results since."))
             continue

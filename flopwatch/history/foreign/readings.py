@@ -81,7 +81,7 @@ def as_history(readings: Readings, stamp: str, damaged: list[str]) -> History:
     """Readings without dates stay in the order that they have."""
     table = pd.DataFrame({name: _column(readings, name) for name in ToolReading._fields}, copy=False)
     if table.empty:
-        return History(frame({"rank": []}, 0), damaged=damaged, stamp=stamp)
+        return History(frame({"rank": []}), damaged=damaged, stamp=stamp)
     order = np.lexsort((table["time"], table["commit_time"].fillna(table["time"])))
     table["rank"] = np.argsort(order, kind="stable")
     for whole, part in (("config", "folder"), ("machine", "host")):
@@ -95,7 +95,7 @@ def as_history(readings: Readings, stamp: str, damaged: list[str]) -> History:
     table["status"] = _mapped(lambda stated, seen: stated or seen, table["status"], failed)
     columns = {str(name): pd.Categorical(c) if c.dtype == "category" else c.to_numpy() for name, c in table.items()}
     rates = frozenset(table["series"][is_rate].unique())
-    return History(frame(columns, len(table)), damaged=damaged, stamp=stamp, rates=rates)
+    return History(frame(columns), damaged=damaged, stamp=stamp, rates=rates)
 
 
 def _column(readings: Readings, name: str) -> Any:
