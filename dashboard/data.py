@@ -1,25 +1,50 @@
 """The history that every visitor shares, read again when its files change."""
 
 import threading
+import time
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
-import pandas as pd
 import streamlit as st
 
 from flopwatch.core.errors import UserError
 from flopwatch.core.settings import load_settings
-from flopwatch.history import History, load_history
+from flopwatch.history import load_history
 from flopwatch.history.loading import history_stamp
-from flopwatch.report.views.catalogue import Scope, catalogue, whole_scope
+from flopwatch.report.views.catalogue import Scope, whole_scope
 from flopwatch.store.triage import Triage
 
 from .launch import given_folders
 
 POLL_SECONDS = 15
 
-_reading = threading.Lock()
+
+class _Shared:
+    """One scope at a time, kept until a record, a decision or the floor changes."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._scope: Scope | None = None
+        self._read_from: object = None
+        self._judged_by: object = None
+
+    def scope(self, stamp: str) -> Scope:
+        with self._lock:
+            paths, decided, floor = folders(), triage(), load_settings().valid_floor
+            if self._scope and self._read_from != (paths, stamp):
+                # An open page may still hold the old history, and two long ones do not fit in memory.
+                self._scope.history.release()
+                self._scope = None
+            if not self._scope or self._judged_by != (decided.decisions, floor):
+                history = self._scope.history if self._scope else load_history(*paths)
+                self._scope = whole_scope(history, decided, floor)
+                self._read_from, self._judged_by = (paths, stamp), (decided.decisions, floor)
+                # Detection reads columns that no page needs.
+                history.release()
+            return self._scope
+
+
+_shared = _Shared()
 
 
 def folders() -> list[Path]:
@@ -33,29 +58,18 @@ def triage() -> Triage:
 
 def current_scope() -> Scope:
     stamp = history_stamp(*folders())
-    _watch(stamp)
-    return _scope(stamp)
+    _watch(stamp, time.monotonic())
+    return _shared.scope(stamp)
 
 
 def preload() -> None:
     """Any error is left for the first page to show."""
     with suppress(UserError, OSError):
-        _scope(history_stamp(*folders()))
-
-
-def _scope(stamp: str) -> Scope:
-    with _reading:
-        history, series = _load(tuple(folders()), stamp)
-        return whole_scope(history, triage(), load_settings().valid_floor, series)
-
-
-@lru_cache(maxsize=1)
-def _load(paths: tuple[Path, ...], stamp: str) -> tuple[History, pd.DataFrame]:
-    history = load_history(*paths)
-    return history, catalogue(history)
+        _shared.scope(history_stamp(*folders()))
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def _watch(stamp: str) -> None:
-    if history_stamp(*folders()) != stamp:
+def _watch(stamp: str, taken: float) -> None:
+    # A fragment also runs with its page, which has only just looked.
+    if time.monotonic() - taken > 1 and history_stamp(*folders()) != stamp:
         st.rerun()

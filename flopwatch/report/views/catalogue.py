@@ -85,10 +85,10 @@ class Scope:
         if not chosen and (since, until) == (self.since, self.until):
             return self
         if (scope := self._narrowed.get(key := (chosen, since, until))) is None:
-            passes = self.series[[name for name, _ in chosen]].isin(dict(chosen)).all(axis="columns")
-            scope = _kept(
-                self._narrowed, key, replace(self, series=self.series[passes], since=since, until=until), KEPT_SCOPES
-            )
+            series = self.series
+            for name, values in chosen:
+                series = series[series[name].isin(values)]
+            scope = _kept(self._narrowed, key, replace(self, series=series, since=since, until=until), KEPT_SCOPES)
         return scope
 
     @cached_property
