@@ -1,6 +1,7 @@
 """One side's machine code, as the rules of cause see it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..core.schema import Signals
 from ..store.side import Side
@@ -54,11 +55,11 @@ class Reading:
     def widths(self, *kinds: Kind) -> list[int]:
         return self.target.instructions.widths(self.lines, *kinds)
 
-    @property
+    @cached_property
     def loaded_bytes(self) -> int:
         return sum(self.widths(Kind.LOAD, Kind.ASYNC_COPY))
 
-    @property
+    @cached_property
     def matrix_flops(self) -> int:
         return self.target.instructions.matrix_flops(self.lines)
 

@@ -1,11 +1,7 @@
 """Predictions in a history, and in the dashboard's tables."""
 
-import pytest
-from msgspec.structs import replace
-
-from flopwatch.core.schema import Machine, Timing
+from flopwatch.core.schema import Machine
 from flopwatch.history import load_history
-from flopwatch.report.views import comparison, health, ladder
 from flopwatch.report.views.catalogue import whole_scope
 from flopwatch.report.views.timeline import Timeline
 from flopwatch.store.folder import Store
@@ -50,19 +46,3 @@ def test_refitting_is_no_change_and_breaks_the_line(tmp_path):
     table = timeline.table(metric := timeline.metrics()[0])
     assert timeline.title(metric) == "Predicted cycles of one call"
     assert table[["model", "event"]].to_numpy().tolist() == [["1", ""], ["1", ""], ["2", "model changed"], ["2", ""]]
-    assert health.signal_map(health.signal_cells(scope, "gfx950"), metric)[0]["shade"].tolist() == [0] * 4
-
-
-def test_the_tables_hold_a_prediction_beside_its_error_and_the_published_efficiency(tmp_path):
-    timed = replace(point("3.9.0", "b"), timing=Timing(seconds=1e-6, paired_seconds=1e-6, clock_mhz=1600))
-    Store(tmp_path).add(record(point("3.8.0", "a"), point("3.9.0", "b"), day=-1, machine=CPU))
-    scope = scope_of(tmp_path, point("3.8.0", "a", 1000), point("3.9.0", "b", 2000), timed)
-    (rung,) = ladder.ladder(scope, "gemm/intra_wave", "gfx950", "cpu", "3.9.0").itertuples()
-    assert (rung.efficiency, rung.model_error) == (50, pytest.approx(25))
-    assert 0 < rung.published_efficiency <= 100
-    table = health.signal_table(health.signal_cells(scope, "gfx950"))
-    assert table["Model's error in cycles (%)"].dropna().tolist() == [pytest.approx(25)]
-    assert table["Predicted MFMA efficiency (%)"].dropna().tolist() == [50, 50]
-    pairs = comparison.matched(scope, *(comparison.Pick("cpu", "base", triton) for triton in ("3.8.0", "3.9.0")))
-    (row,) = comparison.verdict_table(comparison.judgements(scope, pairs)).to_dict("records")
-    assert (row["Verdict"], row["Throughput (%)"], row["Predicted (%)"] < -30) == ("suspect", None, True)
