@@ -6,7 +6,7 @@ from flopwatch.core.text import markdown_table
 from flopwatch.pipeline import Pipeline
 from flopwatch.pipeline.project import Project
 from flopwatch.report.views.catalogue import parts_of
-from flopwatch.report.views.ladder import published_for
+from flopwatch.report.views.published import published_for
 from flopwatch.suites.finding import built_in_suite
 from flopwatch.suites.selection import Selection
 from flopwatch.tritons import RELEASES

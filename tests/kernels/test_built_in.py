@@ -4,7 +4,7 @@ import torch
 from flopwatch.kernels.attention import problem as attention
 from flopwatch.kernels.attention.cases import backward_reference
 from flopwatch.measure.goal import ForRecord
-from flopwatch.report.views.ladder import published_for
+from flopwatch.report.views.published import published_for
 from flopwatch.suites.finding import built_in_suite
 from flopwatch.suites.selection import Selection
 from flopwatch.tritons import Provider

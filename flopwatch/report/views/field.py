@@ -1,113 +1,126 @@
-"""All kernels and baselines for each operation and shape, and every kernel on its GPU's roofline."""
+"""All kernels and baselines for each operation, fastest first. One that has no time stays listed, with the reason."""
 
-import numpy as np
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Literal, NamedTuple
+
 import pandas as pd
 
-from ...core.schema import BASE_CONFIG, Result, Timing
-from ...targets import peak_gb_per_second, peak_tflops
-from .catalogue import INPUT_BITS, Scope, parts_of
-from .charts import BLUE, GREEN, GREY, ORANGE, RED, Spec, layer, name, number
+from ...core.schema import BASE_CONFIG, Result
+from .catalogue import parts_of
+from .speed import SpeedUnit, measured_seconds, seconds_of, unit_for
+from .versions import natural, version_of
 
-COLUMNS = [
-    "Operation",
-    "Rank",
-    "Contender",
-    "Kind",
-    "TFLOPS",
-    "GB/s",
-    "Time (\N{MICRO SIGN}s)",
-    "Of the best (%)",
-    "Absent because",
-]
+ContenderKind = Literal["kernel", "baseline"]
 
 
-def leaderboard(scope: Scope, machine: str, commit: str) -> pd.DataFrame:
-    """Cases with the same inputs and reference are one operation, and share their baselines."""
-    points = scope.points("series", "value", machine=machine, commit=commit, config=BASE_CONFIG)
-    rows = points[points["value"].notna()].drop_duplicates("series", keep="last").index
-    names: dict[object, str] = {}
-    listed = []
-    for result in (side.result for side in scope.history.sides(rows.tolist()).values()):
-        parts = parts_of(result.case)
-        title = " ".join(filter(None, [_operation(parts.kernel), parts.dtype, parts.shape]))
-        operation = names.setdefault(result.check_hash or result.case, title)
-        listed.append(_row(operation, parts.kernel, "kernel", result, result.timing))
-        listed += [
-            _row(operation, each.name, "baseline", result, each.timing, each.reason) for each in result.baselines
-        ]
-    table = pd.DataFrame(listed, columns=[c for c in COLUMNS if c not in ("Rank", "Of the best (%)")])
-    figures = dict.fromkeys(COLUMNS[4:7], "median") | {"Absent because": "first"}
-    table = (
-        table.astype(dict.fromkeys(COLUMNS[4:7], float))
-        .groupby(COLUMNS[:1] + COLUMNS[2:4], as_index=False)
-        .agg(figures)
-    )
-    times = table.groupby("Operation")[COLUMNS[6]]
-    table["Rank"], table["Of the best (%)"] = times.rank(method="min"), 100 * times.transform("min") / table[COLUMNS[6]]
-    return table.sort_values(["Operation", "Rank"])[COLUMNS]
+class Contender(NamedTuple):
+    name: str
+    kind: ContenderKind
+    # Of a baseline, those of a case beside which it ran.
+    series: str
+    result: Result
+    seconds: float | None
+    # Why it has no time.
+    reason: str | None = None
+
+    @property
+    def is_broken(self) -> bool:
+        return self.kind == "kernel" and self.result.status in ("wrong", "failed")
 
 
-def _operation(kernel: str) -> str:
+@dataclass(frozen=True)
+class RankedOperation:
+    title: str
+    contenders: Sequence[Contender]
+
+    @property
+    def timed(self) -> list[Contender]:
+        return [each for each in self.contenders if each.seconds]
+
+    @property
+    def unit(self) -> SpeedUnit:
+        return unit_for(each.result for each in self.timed)
+
+    def best(self, kind: ContenderKind) -> Contender | None:
+        return next((each for each in self.timed if each.kind == kind), None)
+
+    @property
+    def lead(self) -> float | None:
+        """The best kernel's speed as a share of the best baseline's."""
+        ours, theirs = self.best("kernel"), self.best("baseline")
+        return theirs.seconds / ours.seconds if ours and theirs and ours.seconds and theirs.seconds else None
+
+    def speed(self, contender: Contender) -> str:
+        return self.unit.text(contender.result, contender.seconds)
+
+    def share(self, contender: Contender) -> float | None:
+        """Of the fastest one's speed."""
+        fastest = self.contenders[0].seconds
+        return fastest / contender.seconds if fastest and contender.seconds else None
+
+    def rank(self, contender: Contender) -> int | None:
+        seconds = contender.seconds
+        return 1 + sum(0 < (each.seconds or 0) < seconds for each in self.contenders) if seconds else None
+
+
+def ranked_operations(results: dict[str, Result]) -> list[RankedOperation]:
+    """From results by series. Cases with the same inputs and reference are one operation, and share their baselines."""
+    results = {series: result for series, result in results.items() if result.status != "unsupported"}
+    # A build that failed has no hash, so it joins another version of its kernel, or else an operation of its title.
+    of_problem = {version_of(r.case).problem: r.check_hash for r in results.values() if r.check_hash}
+    of_title = {_title(r.case): r.check_hash for r in results.values() if r.check_hash}
+    groups: dict[object, dict[str, Result]] = {}
+    for series, result in results.items():
+        problem = version_of(result.case).problem
+        key = result.check_hash or of_problem.get(problem) or of_title.get(_title(result.case)) or problem
+        groups.setdefault(key, {})[series] = result
+    operations: dict[str, RankedOperation] = {}
+    for group in groups.values():
+        first = next(iter(group.values()))
+        title = next(each for each in (_title(first.case), first.case, next(iter(group))) if each not in operations)
+        order = sorted(_contenders(group), key=lambda each: (not each.seconds, each.seconds, not each.is_broken))
+        operations[title] = RankedOperation(title, order)
+    return [operations[title] for title in sorted(operations, key=natural)]
+
+
+def _title(case: str) -> str:
     """A path such as gemm/portable/v0 is one of many ways to do a gemm; gemm/epilogue is an operation of its own."""
-    return kernel.partition("/")[0] if kernel.count("/") > 1 else kernel
+    _, kernel, dtype, shape = parts_of(case)
+    return " ".join(
+        filter(None, [kernel.partition("/")[0] if shape and kernel.count("/") > 1 else kernel, dtype, shape])
+    )
 
 
-def _row(
-    operation: str, who: str, kind: str, result: Result, timing: Timing | None, reason: str | None = None
-) -> tuple[object, ...]:
-    seconds = timing.seconds if timing and timing.seconds else np.nan
-    rates = ((result.flops or np.nan) / seconds / 1e12, (result.bytes_moved or np.nan) / seconds / 1e9)
-    return operation, who, kind, *rates, 1e6 * seconds, reason
+def _contenders(results: dict[str, Result]) -> Iterator[Contender]:
+    baselines: dict[str, list[Contender]] = {}
+    for series, result in results.items():
+        name = parts_of(result.case).kernel + ("" if result.config == BASE_CONFIG else f" ({result.config})")
+        seconds = measured_seconds(result)
+        yield Contender(name, "kernel", series, result, seconds, None if seconds else result.reason)
+        for each in result.baselines:
+            beside = Contender(each.name, "baseline", series, result, seconds_of(each.timing), each.reason)
+            baselines.setdefault(each.name, []).append(beside)
+    for sightings in baselines.values():
+        times = [each.seconds for each in sightings if each.seconds]
+        yield sightings[0]._replace(seconds=median(times), reason=None) if times else sightings[0]
 
 
-def roofline(scope: Scope, machine: str) -> tuple[pd.DataFrame, Spec]:
-    """Each series' latest point. Its traffic is what the case declares, or else the size of its tensors."""
-    points = scope.points("series", "value", "flops", "bytes_moved", "tensor_bytes", machine=machine)
-    points["intensity"] = points["flops"] / points["bytes_moved"].fillna(points["tensor_bytes"])
-    points["tflops"] = points["flops"] / points["value"] / 1e12
-    points = points[(points["intensity"] > 0) & (points["tflops"] > 0)].drop_duplicates("series", keep="last")
-    table = points.astype({"series": str}).join(scope.series[["case", "dtype"]], on="series")[
-        ["case", "dtype", "intensity", "tflops"]
-    ]
-    table["kind"] = table["case"].str.partition("/")[0] if len(table) else ""
-    known = scope.history.machines.get(machine)
-    gpu = known.gpu or "" if known else ""
-    roofs = []
-    if (bandwidth := peak_gb_per_second(gpu)) and len(table):
-        for bits in sorted({INPUT_BITS.get(dtype, 16) for dtype in table["dtype"]}):
-            if peak := peak_tflops(gpu, bits):
-                corners = sorted([table["intensity"].min() / 2, peak / bandwidth * 1e3, table["intensity"].max() * 2])
-                roofs += [
-                    {
-                        "roof": f"{bits}-bit peak",
-                        "intensity": x,
-                        "tflops": min(peak, x * bandwidth / 1e3),
-                        "is_end": x == corners[-1],
-                    }
-                    for x in corners
-                ]
-    legend, scale = {"orient": "top", "title": None}, {"type": "log", "nice": False, "padding": 12}
-    tips = [
-        name("case", "Case"),
-        number("tflops", "TFLOPS", format=".4~g"),
-        number("intensity", "FLOP per byte", format=".4~g"),
-    ]
-    spec = {
-        "height": 440,
-        "encoding": {
-            "x": number("intensity", "Arithmetic intensity (FLOP per byte)", scale=scale),
-            "y": number("tflops", "TFLOPS", scale=scale),
-        },
-        "layer": [
-            layer({"type": "line", "color": GREY}, "isValid(datum.roof)", detail=name("roof")),
-            layer({"type": "text", "color": GREY, "align": "right", "dy": -8}, "datum.is_end", text=name("roof")),
-            layer(
-                {"type": "point", "filled": True, "size": 90},
-                "isValid(datum.case)",
-                color=name("kind", legend=legend, scale={"range": [BLUE, ORANGE, GREEN, RED, GREY]}),
-                shape=name("kind", legend=legend),
-                tooltip=tips,
-            ),
-        ],
-    }
-    return pd.concat([table, pd.DataFrame(roofs)], ignore_index=True), spec
+def leaderboard_table(operations: Sequence[RankedOperation]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Operation": operation.title,
+            "Rank": operation.rank(each),
+            "Contender": each.name,
+            "Kind": each.kind,
+            "Status": each.result.status if each.kind == "kernel" else None,
+            "TFLOPS": SpeedUnit.TFLOPS.of(each.result, each.seconds),
+            "GB/s": SpeedUnit.BANDWIDTH.of(each.result, each.seconds),
+            f"Time ({SpeedUnit.TIME})": SpeedUnit.TIME.of(each.result, each.seconds),
+            "Of the best (%)": (share := operation.share(each)) and 100 * share,
+            "Absent because": each.reason,
+        }
+        for operation in operations
+        for each in operation.contenders
+    )

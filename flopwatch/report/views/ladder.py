@@ -1,127 +1,179 @@
-"""What each version of a kernel and each dtype buys, beside the baseline, the peak and AMD's published figures."""
+"""The versions of each kernel in order, and what each bought by measurement, by prediction and by AMD's account."""
 
-from functools import cache
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
 
 import pandas as pd
 
-from ...core.schema import BASE_CONFIG
-from ...targets import TARGETS, peak_tflops
-from . import charts
-from .catalogue import INPUT_BITS, Scope
-from .charts import BLUE, GREEN, GREY, ORANGE, Spec, keyed, layer, name, number
+from ...core.schema import Prediction, Result
+from ...predict.trust import least_change, throughput_change
+from .catalogue import INPUT_BITS, Scope, parts_of
 from .model_errors import ERROR_TITLE, model_errors
-
-PUBLISHED_SOURCE = "https://github.com/ROCm/gfx950-gluon-tutorials"
-COLUMNS = {
-    **{"kernel": "Kernel", "dtype": "Dtype", "shape": "Shape", "measured": "Measured (TFLOPS)"},
-    **{"gain": "Over the version before (%)", "baseline": "Baseline (TFLOPS)", "peak": "Peak (TFLOPS)"},
-    **{"published": "Published by AMD, base (TFLOPS)", "published_best": "Published by AMD, best (TFLOPS)"},
-    **{"pin": "Published at pin", "registers": "Registers", "spills": "Spills"},
-    **{"efficiency": "Predicted MFMA efficiency (%)", "model_error": ERROR_TITLE},
-    **{"published_efficiency": "Published MFMA efficiency, base (%)"},
-}
+from .published import Publication, publication
+from .snapshot import last_rows, results_at
+from .speed import LEVEL_WITHIN, SpeedUnit, measured_seconds, predicted_share_of_peak, seconds_of, share_of_peak
+from .versions import natural, version_of
 
 
-@cache
-def published() -> pd.DataFrame:
-    """AMD's figures at each kernel's latest Triton pin, without its side experiments. They are not ours."""
-    rows = pd.read_csv(Path(__file__).with_name("published-figures.csv"))
-    rows = rows[
-        ~rows["config"].str.contains("(", regex=False) & rows["triton_pin"].str.contains("tutorial-v", na=False)
-    ]
-    kernel = rows["kernel"].where(rows["kernel"].str.startswith("attention"), "gemm/" + rows["kernel"])
-    shape = rows["shape"].str.replace(r"^B(\d+)xH(\d+)xS(\d+)xD(\d+)$", r"b\1_h\2_s\3_d\4", regex=True)
-    return rows.assign(case=kernel + "/" + rows["dtype"] + "/" + shape, pin=rows["triton_pin"].str.rpartition("-")[2])
+class Basis(StrEnum):
+    """What a figure rests on. Figures of two bases are never compared."""
+
+    MEASURED = "Measured"
+    PREDICTED = "Predicted"
+    PUBLISHED = "Published by AMD"
 
 
-def published_for(case: str, column: str = "tflops") -> pd.DataFrame:
-    rows = published()
-    rows = rows[(rows["case"] == case.removeprefix("tutorial/")) & rows[column].notna()]
-    return rows[rows["pin"] == rows["pin"].max()] if len(rows) else rows
+@dataclass(frozen=True)
+class Rung:
+    series: str
+    name: str
+    result: Result
+    # Another kernel with the same number is the rung, and this is a way that was not taken.
+    is_variant: bool
+    published: Publication | None
+    model_error: float | None
+
+    @property
+    def seconds(self) -> float | None:
+        return measured_seconds(self.result)
+
+    @property
+    def predicted(self) -> Prediction | None:
+        predicted = self.result.predicted
+        return predicted if predicted and predicted.cycles > 0 and self.result.status == "ok" else None
+
+    @property
+    def vendor(self) -> tuple[str, float] | None:
+        """The name and the seconds of the vendor's library, as timed beside it."""
+        first = next(iter(self.result.baselines), None)
+        return (first.name, seconds) if first and (seconds := seconds_of(first.timing)) else None
+
+    def has(self, basis: Basis) -> bool:
+        figures = {Basis.MEASURED: self.seconds, Basis.PREDICTED: self.predicted, Basis.PUBLISHED: self.published}
+        return figures[basis] is not None
 
 
-def ladder(
-    scope: Scope, family: str, target: str, machine: str, commit: str, config: str = BASE_CONFIG
-) -> pd.DataFrame:
-    columns = ("series", "status", "value", "baseline", "flops", "registers", "spills", "predicted_mfma_efficiency")
-    points = scope.points(*columns, target=target, machine=machine, commit=commit, config=config)
-    points = points[points["status"] != "unsupported"].drop_duplicates("series", keep="last").astype({"series": str})
-    table = points.join(scope.series[["case", "family", "kernel", "dtype", "shape"]], on="series")
-    table = table[table["family"] == family].copy()
-    # Of a sweep, the shape that most versions share.
-    sharing = table.groupby(["dtype", "shape"])["kernel"].transform("size")
-    table = table[sharing == sharing.groupby(table["dtype"]).transform("max")]
-    table["bits"] = table["dtype"].map(INPUT_BITS)
-    table = table.sort_values(["bits", "dtype", "shape", "kernel"], ascending=[False, False, True, True])
-    known = scope.history.machines.get(machine)
-    gpu = (
-        known.gpu
-        if known and known.target == target and known.gpu
-        else TARGETS[target].card
-        if target in TARGETS
-        else ""
-    )
-    figures = [published_for(case) for case in table["case"]]
-    # AMD's efficiencies hold for one architecture.
-    cards = [card.model.removesuffix("X") for card in TARGETS[target].cards] if target in TARGETS else []
-    efficiencies = [published_for(case, "mfma_efficiency") for case in table["case"]]
-    measured = table["flops"] / table["value"] / 1e12
-    return table.assign(
-        label=table["kernel"].str.removeprefix(f"{family}/") + "  " + table["dtype"] + "  " + table["shape"],
-        measured=measured,
-        gain=100 * (measured / measured.groupby([table["dtype"], table["shape"]]).shift() - 1),
-        baseline=table["flops"] / table["baseline"] / 1e12,
-        peak=[peak_tflops(gpu, int(bits)) if bits > 0 else None for bits in table["bits"]],
-        published=[rows["tflops"][rows["config"] == BASE_CONFIG].max() for rows in figures],
-        published_best=[rows["tflops"].max() for rows in figures],
-        pin=[rows["pin"].max() if len(rows) else None for rows in figures],
-        efficiency=100 * table["predicted_mfma_efficiency"],
-        model_error=100 * model_errors(scope.history, table.index),
-        published_efficiency=[
-            rows["mfma_efficiency"][
-                (rows["config"] == BASE_CONFIG) & rows["gpu"].str.removesuffix("X").isin(cards)
-            ].max()
-            for rows in efficiencies
-        ],
-    )[["label", *COLUMNS]].astype({"peak": float})
+class Gain(NamedTuple):
+    # Of throughput, as a fraction.
+    change: float
+    over: Rung
+    # It is beyond what chance, or the model's error, could explain.
+    is_clear: bool
 
 
-def ladder_chart(table: pd.DataFrame) -> Spec:
-    marks: dict[str, tuple[str, str, Spec]] = {
-        "measured": ("measured (bar)", BLUE, {"type": "bar", "height": {"band": 0.6}}),
-        "baseline": ("vendor baseline (tick)", ORANGE, {"type": "tick", "thickness": 3, "opacity": 1}),
-        "published": ("published by AMD, base (diamond)", GREEN, {"type": "point", "shape": "diamond", "size": 90}),
-        "published_best": (
-            "published by AMD, best (triangle)",
-            GREEN,
-            {"type": "point", "shape": "triangle", "size": 70},
-        ),
-        "peak": ("the GPU's peak (cross)", GREY, {"type": "point", "shape": "cross", "filled": True, "size": 70}),
-    }
-    return _chart(table, marks, "TFLOPS")
+def gain_over(old: Rung, new: Rung, basis: Basis) -> Gain | None:
+    change, least = None, LEVEL_WITHIN
+    if basis is Basis.MEASURED and old.seconds and new.seconds:
+        change = old.seconds / new.seconds - 1
+    elif basis is Basis.PREDICTED and old.predicted and new.predicted:
+        change, least = throughput_change(old.predicted, new.predicted), least_change(old.predicted, new.predicted)
+    elif basis is Basis.PUBLISHED and (before := old.published) and (after := new.published):
+        change = after.base / before.base - 1 if before.base and after.base and before.pin == after.pin else None
+    return None if change is None else Gain(change, old, abs(change) >= least)
 
 
-def efficiency_chart(table: pd.DataFrame) -> Spec:
-    marks: dict[str, tuple[str, str, Spec]] = {
-        "efficiency": ("predicted (bar)", GREY, {"type": "bar", "height": {"band": 0.6}}),
-        "published_efficiency": (
-            "published by AMD, base (diamond)",
-            GREEN,
-            {"type": "point", "shape": "diamond", "size": 90},
-        ),
-    }
-    return _chart(table, marks, "MFMA efficiency of the hot loop (%)")
+@dataclass(frozen=True)
+class Ladder:
+    """The versions of one kernel at one dtype and shape; or else the cases that have no other version."""
+
+    title: str
+    rungs: Sequence[Rung]
+    has_versions: bool = True
+
+    def having(self, basis: Basis) -> list[Rung]:
+        return [rung for rung in self.rungs if rung.has(basis)]
+
+    def gain(self, rung: Rung, basis: Basis) -> Gain | None:
+        """Over the nearest rung before it that can be compared. A side variant is never what a gain is over."""
+        earlier = self.rungs[: self.rungs.index(rung)] if self.has_versions else []
+        gains = (gain_over(old, rung, basis) for old in reversed(earlier) if not old.is_variant)
+        return next(filter(None, gains), None)
 
 
-def _chart(table: pd.DataFrame, marks: dict[str, tuple[str, str, Spec]], axis: str) -> Spec:
-    marks = {field: mark for field, mark in marks.items() if table[field].notna().any()}
-    key = {title: colour for title, colour, _ in marks.values()}
-    tips = [name("label", "Case"), *(number(field, COLUMNS[field], format=".0f") for field in marks)]
+class FamilyResults(NamedTuple):
+    # The one with most to tell is first.
+    ladders: list[Ladder]
+    # Each with the reason why it has no result under this Triton.
+    absent: dict[str, str]
+
+
+def family_results(scope: Scope, series: pd.DataFrame, triton: str) -> FamilyResults:
+    """Of these rows of the catalogue, which share their family, card and configuration."""
+    rows = last_rows(scope, series.index, triton)
+    results = results_at(scope, rows, triton)
+    predicted = {name: rows[name] for name, result in results.items() if result.predicted}
+    errors = model_errors(scope.history, pd.Index(list(predicted.values()))).dropna().to_dict() if predicted else {}
+    problems: dict[tuple[str, str, str], list[Rung]] = {}
+    absent, numbered = {}, set()
+    for name, case in sorted(zip(series.index, series["case"], strict=True), key=lambda pair: _order(pair[1])):
+        version, result = version_of(case), results.get(name)
+        is_variant = version.number is not None and version in numbered
+        numbered.add(version)
+        if result is None or result.status == "unsupported":
+            absent[name] = (result and result.reason) or "It has no result under this Triton."
+            continue
+        word, published = parts_of(case).kernel.rpartition("/")[2], publication(case, result.target)
+        rung = Rung(name, word, result, is_variant, published, errors.get(rows[name]))
+        problems.setdefault(version.problem, []).append(rung)
+    ladders = [Ladder(" ".join(filter(None, key)), rungs) for key, rungs in problems.items() if rungs[1:]]
+    ladders.sort(key=_interest)
+    if singles := [rungs[0] for rungs in problems.values() if not rungs[1:]]:
+        ladders.append(_without_versions(singles, series["family"].iloc[0]))
+    return FamilyResults(ladders, absent)
+
+
+def _order(case: str) -> tuple[object, ...]:
+    """Of two kernels with one number, the shorter name is the rung: v3_lds, and not v3_lds_swizzled."""
+    (stem, dtype, shape), number = version_of(case)
+    return natural(stem), dtype, natural(shape), -1 if number is None else number, len(case), case
+
+
+def _interest(ladder: Ladder) -> tuple[object, ...]:
+    dtype, dtypes = parts_of(ladder.rungs[0].result.case).dtype, list(INPUT_BITS)
+    return -len(ladder.having(Basis.PUBLISHED)), -len(ladder.rungs), dtypes.index(dtype) if dtype in dtypes else 99
+
+
+def _without_versions(rungs: list[Rung], family: str) -> Ladder:
+    names = (" ".join(filter(None, parts_of(rung.result.case)[1:])).removeprefix(f"{family}/") for rung in rungs)
+    named = [replace(rung, name=name, is_variant=False) for rung, name in zip(rungs, names, strict=True)]
+    return Ladder("Cases with one version", named, has_versions=False)
+
+
+def ladder_table(ladders: Sequence[Ladder], gpu: str) -> pd.DataFrame:
+    return pd.DataFrame([_figures(ladder, rung, gpu) for ladder in ladders for rung in ladder.rungs])
+
+
+def _figures(ladder: Ladder, rung: Rung, gpu: str) -> dict[str, object]:
+    result, predicted, published, parts = rung.result, rung.predicted, rung.published, parts_of(rung.result.case)
+    gains = {basis: _percent(gain.change) if (gain := ladder.gain(rung, basis)) else None for basis in Basis}
     return {
-        "height": {"step": charts.ROW_PIXELS},
-        "encoding": {"y": charts.rows(table["label"].tolist()), "tooltip": tips},
-        "layer": [
-            layer(mark, x=number(field, axis), color=keyed(title, key)) for field, (title, _, mark) in marks.items()
-        ],
+        "Kernel": parts.kernel,
+        "Dtype": parts.dtype,
+        "Shape": parts.shape,
+        "Status": result.status,
+        "Side variant": rung.is_variant,
+        **{f"Measured ({unit})": unit.of(result, rung.seconds) for unit in SpeedUnit},
+        "Over the version before (%)": gains[Basis.MEASURED],
+        "Baseline (TFLOPS)": SpeedUnit.TFLOPS.of(result, rung.vendor[1]) if rung.vendor else None,
+        "Peak (TFLOPS)": SpeedUnit.TFLOPS.peak(result, gpu),
+        "Measured share of the peak (%)": _percent(share_of_peak(result, rung.seconds, gpu)),
+        "Predicted cycles": predicted and predicted.cycles,
+        "Predicted gain (%)": gains[Basis.PREDICTED],
+        "Predicted share of the peak at the boost clock (%)": predicted and _percent(predicted_share_of_peak(result)),
+        "Predicted MFMA efficiency (%)": predicted and _percent(predicted.mfma_efficiency),
+        ERROR_TITLE: _percent(rung.model_error),
+        "Published by AMD, base (TFLOPS)": published and published.base,
+        "Published gain, base (%)": gains[Basis.PUBLISHED],
+        "Published by AMD, best (TFLOPS)": published and published.best,
+        "Published for the vendor's library (TFLOPS)": published and published.vendor_tflops,
+        "Published MFMA efficiency, base (%)": published and _percent(published.efficiency),
+        "Published at pin": published and published.pin,
+        "Registers": result.signals and result.signals.registers,
+        "Spills": result.signals and result.signals.spills,
     }
+
+
+def _percent(fraction: float | None) -> float | None:
+    return None if fraction is None else 100 * fraction
