@@ -60,8 +60,10 @@ def kernel_blocks(history: History, move: CaseMove, commits: Sequence[str], is_w
         yield Paragraph(caption, "quiet")
     yield Bullets(move.causes)
     series, (old, new) = move.pair.point.series, commits
-    links = [Cell("Its history", history_link(series, new)), Cell("All cases' code", "#map")]
-    yield Links(links + [Cell("All that this move changes", link("compare", {"old": old, "new": new}))] * (old != new))
+    links = [Cell("Its history", history_link(series, new)), Cell("The map of all cases", "#map")]
+    yield Links(
+        links + [Cell("Compare these Tritons on all cases", link("compare", {"old": old, "new": new}))] * (old != new)
+    )
     yield from _loops(kernel)
     yield from _figures(kernel)
 
@@ -124,8 +126,10 @@ def _most_moved(kernel: _Kernel) -> str:
 def _largest(kernel: _Kernel) -> str:
     parts = kernel.parts
     stalls = {reason: size for reason, size in parts.parts[-1].items() if reason != OUTSIDE} if parts else {}
-    if not (parts and stalls and parts.basis != "counted"):
+    if not (parts and stalls):
         return ""
+    if parts.basis == "counted":
+        return "No stalls were predicted or measured for it."
     reason = max(stalls, key=stalls.__getitem__)
     predicted = kernel.sides[-1].result.predicted if parts.basis == "predicted" else None
     busy = predicted and predicted.mfma_efficiency

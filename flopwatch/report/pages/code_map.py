@@ -23,7 +23,7 @@ def map_answer(found: SignalMap, card: str) -> Answer:
     if not any(row.best for row in found.rows):
         return Answer(f"{opening} no case has this figure under two Tritons, so no change can show.{ending}", "quiet")
     if not (worse and (best := worse[0].best)):
-        none = f"none of {counted(len(found.rows), 'case')} is worse than under an earlier Triton."
+        none = "no case is worse than under an earlier Triton."
         return Answer(f"{opening} {none}{ending}", "bad" if broken else "good")
     last = [cell for cell in worse[0].cells.values() if not math.isnan(cell.value)][-1]
     before, after = (f"{metric.format(cell.value)} under {short(cell.commit)}" for cell in (best, last))
@@ -44,7 +44,7 @@ def map_blocks(scope: Scope, found: SignalMap, target: str, shown: int, is_stati
         rest = len(found.rows) - MOST_ROWS
         yield Paragraph(
             f"{metric.title}. An arrow marks a step from the Triton before: red if for the worse, green if for the "
-            f"better, and the darker the larger, from {scale}. A case that does not apply to a Triton shows n/a."
+            f"better, and the stronger the larger, from {scale}. A case that does not apply to a Triton shows n/a."
             + " Predicted figures come from the cycle model, and were not measured." * (metric.kept_in == "predicted")
             + f" The table of every figure holds {counted(rest, 'more case')}." * (rest > 0),
             "quiet",
@@ -86,5 +86,5 @@ def _cell(found: SignalMap, series: str, cell: MapCell) -> Cell:
         f"{metric.format(cell.value)} {arrow}",
         address,
         "bad" if cell.step > 0 else "good",
-        abs(cell.step) / found.darkest,
+        min(abs(cell.step) / found.darkest, 1),
     )

@@ -60,12 +60,12 @@ class CaseWriter:
     def detail(self, case: CaseMove) -> Iterator[Block]:
         point, judgement, history = case.pair.point, case.judgement, self.scope.history
         place = f" on {card}" if (card := card_name(history, *case.pair.place) or point.machine) else ""
-        size = _size(case)
-        figure = f" Its throughput changes by {size.text}." * (case.size is not None)
+        kind = "predicted" if case.measured is None else "measured"
+        figure = f" Its {kind} throughput changes by {percent(case.size)}." * (case.size is not None)
         verdict = f" The verdict is \N{LEFT DOUBLE QUOTATION MARK}{case.verdict}\N{RIGHT DOUBLE QUOTATION MARK}."
         yield Answer(
             f"From {self.sides.noun} {' to '.join(self.sides.titles)}, {self._name(case).text}{place} {case.effect}."
-            f"{figure}{verdict * bool(judgement)}",
+            f"{figure}{verdict * bool(judgement and case.effect is not Effect.MENDED)}",
             TONES.get(case.effect, "plain"),
         )
         links = [Cell("All cases", self.sides.link()), Cell("Its history", history_link(point.series))]
@@ -144,12 +144,12 @@ class CaseWriter:
 
 
 def _size(case: CaseMove) -> Cell:
-    tone, interval = TONES.get(case.effect, "plain"), case.judgement and case.judgement.interval
+    tone, interval = TONES.get(case.effect, "plain"), case.judgement.interval if case.judgement else None
     if case.size is None or case.verdict == "identical":
         return Cell(case.verdict or "not known", tone=tone, remark=_times(case))
     if case.effect is Effect.LOSES and case.size > 0:
         return Cell("suspect by its code", tone="warn", remark=f"though predicted {percent(case.size)}")
-    remark = ", ".join(filter(None, [case.verdict, percent_range(interval)]))
+    remark = ", ".join(filter(None, [case.verdict, percent_range(interval).replace(" ", "\N{NO-BREAK SPACE}")]))
     kind = " predicted" if case.measured is None else " measured" * bool(case.judgement)
     return Cell(f"{percent(case.size)}{kind}".replace(" ", "\N{NO-BREAK SPACE}"), tone=tone, remark=remark)
 

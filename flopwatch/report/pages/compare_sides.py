@@ -11,6 +11,8 @@ from .visit import Visit
 
 # The static site lists a link for each, which suits releases and not a year of commits.
 MOST_EXPORTED = 20
+# The newest commits may have run on a new runner only. Of this many, the first that has a past is opened.
+MOST_TRIED = 10
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ def chosen_sides(scope: Scope, visit: Visit) -> ChosenSides:
     configs = _both(visit, "configuration", "config", _names(scope, "config"), usual_config)
     every = scope.values("commit")
     olds, news = (_commits(scope, every, *named) for named in zip(runners, configs, strict=True))
-    new = given if (given := visit.given("new")) in news else news[-1]
-    assert new is not None
     # Two runners or configurations are best held against each other under one Triton.
     is_across = len(set(runners)) > 1 or len(set(configs)) > 1
-    usual = new if is_across else usual_old(scope, news, new)
+    tried = [commit for commit in news if commit == visit.given("new")] or news[: -MOST_TRIED - 1 : -1]
+    moves = ((commit if is_across else usual_old(scope, news, commit), commit) for commit in tried)
+    usual, new = next((move for move in moves if move[0]), (news[max(news.index(tried[0]) - 1, 0)], tried[0]))
     old = visit.choose(f"Old {noun}", "old", olds[::-1], usual, short, is_exported=len(olds) <= MOST_EXPORTED)
     new = visit.choose(f"New {noun}", "new", news[::-1], new, short)
     return ChosenSides(Pick(old, runners[0], configs[0]), Pick(new, runners[1], configs[1]), noun)

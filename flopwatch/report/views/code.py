@@ -95,7 +95,7 @@ def counted_by_profiler(history: History, side: Side) -> Counted | None:
 @lru_cache(maxsize=1)
 def _profiles(stamp: str, files: tuple[str, ...]) -> dict[tuple[str | None, ...], Counted]:
     """A record of profiles has no results, so it is among the files that gave the history no point."""
-    found, read = {}, set(files)
+    found, read = dict[tuple[str | None, ...], Counted](), set(files)
     for store in map(
         Store, sorted({Path(folder).parents[1] for folder in {file.rpartition("/")[0] for file in files}})
     ):
@@ -160,7 +160,12 @@ def breakdown_chart(found: Breakdown, titles: Sequence[str], axis: str, link: st
         "encoding": {
             "y": name("reason", sort=found.reasons, axis=words, scale={"paddingInner": 0.25}),
             "yOffset": name("side", sort=order),
-            "x": number("value", axis, scale={"domain": [0, 1.15 * table["value"].max()]}, axis={"tickCount": 5}),
+            "x": number(
+                "value",
+                axis,
+                scale={"domain": [0, 1.15 * table["value"].max()]},
+                axis={"tickCount": 5, "labelFlush": True},
+            ),
             "tooltip": [name("reason", "Reason"), name("side", "Triton"), name("text", axis)],
             **charts.leads(),
         },

@@ -21,7 +21,8 @@ TICKS = (-90, -50, -20, -10, -5, -2, 0, 2, 5, 10, 20, 50, 100, 300, 1000)
 GROUPS = {Effect.LOSES: "loser or suspect", Effect.WINS: "winner"}
 COLOURS = {"loser or suspect": RED, "winner": GREEN, "neither": GREY}
 SHAPES = {"measured": "circle", "predicted": "diamond"}
-AREAS = {"measured": 60, "predicted": 95}
+# A diamond of the same size as a circle looks smaller.
+DOT_SIZE = {"expr": "datum.kind == 'predicted' ? 95 : 60"}
 
 
 def overall_in_words(card: CardMove) -> str:
@@ -61,7 +62,7 @@ def _move_spec(table: pd.DataFrame) -> Spec:
             "labelOverlap": "greedy",
         },
     )
-    legend = {"orient": "top", "title": None, "columnPadding": 6}
+    legend = {"orient": "top", "title": None, "symbolSize": 80}
     tips = [name("what", "Case"), number("change", "Throughput (%)", format="+.1f"), name("kind", "Figure")]
     colour = {"domain": list(COLOURS), "range": list(COLOURS.values())}
     kinds = [kind for kind in SHAPES if kind in set(table["kind"])]
@@ -69,12 +70,13 @@ def _move_spec(table: pd.DataFrame) -> Spec:
     lane = {"expr": f"10 + {LANE_PIXELS} * datum.lane"}
     layers = [
         layer(
-            {"type": "point", "filled": True, "opacity": 0.75, "yOffset": lane},
+            {"type": "point", "size": DOT_SIZE, "filled": True, "opacity": 0.75, "yOffset": lane},
             "datum.group",
             x=x,
             color=name("group", scale=colour, legend=legend),
-            size=name("kind", scale={"domain": kinds, "range": [AREAS[kind] for kind in kinds]}, legend=None),
-            shape=name("kind", scale=shape, legend=legend | {"symbolFillColor": GREY}),
+            shape=name(
+                "kind", scale=shape, legend=legend | {"orient": "bottom", "symbolFillColor": GREY, "symbolSize": 80}
+            ),
             tooltip=tips,
         ),
         layer(charts.in_bar_row("tick", color=INK, size=36, yOffset=10), "!datum.group", x=x, tooltip=tips),

@@ -69,17 +69,17 @@ def matched(scope: Scope, old: Pick, new: Pick) -> list[PointPair]:
     return [_best_pair(olds, news, scope.history.has_records) for olds, news in sides.values()]
 
 
-def usual_old(scope: Scope, commits: list[str], new: str) -> str:
-    """What to hold a Triton against: the release before it, as that is what projects pin, or else the commit before."""
-    tritons, earlier = scope.history.tritons, commits[: commits.index(new)]
-    if releases := [name for name in earlier if name in tritons and tritons[name].kind == "release"]:
-        return releases[-1]
-    # The commit before may have run on other runners only.
-    series, names = scope.history.points["series"].cat.codes.to_numpy(), scope.history.points["commit"].array
-    rows = _rows(scope, Pick(new))
-    rows = rows[(rows > 0) & (series[rows - 1] == series[rows])]
-    before = set(names.take(rows - 1))
-    return next((name for name in earlier[::-1] if name in before), earlier[-1] if earlier else new)
+def usual_old(scope: Scope, commits: list[str], new: str) -> str | None:
+    """Of the earlier commits that ran some of its series: the last release, as projects pin those, or else the last."""
+    points, tritons = scope.history.points, scope.history.tritons
+    codes, rows = points["commit"].cat.codes.to_numpy(), _rows(scope, Pick(new))
+    has_run = np.zeros(len(points["commit"].cat.categories), bool)
+    for series in set(points["series"].array.take(rows).tolist()):
+        has_run[codes[scope.history.spans[series]]] = True
+    shared = set(points["commit"].cat.categories[has_run].tolist())
+    earlier = [name for name in commits[: commits.index(new)] if name in shared]
+    releases = [name for name in earlier if name in tritons and tritons[name].kind == "release"]
+    return next(reversed(releases or earlier), None)
 
 
 def _rows(scope: Scope, pick: Pick) -> np.ndarray:

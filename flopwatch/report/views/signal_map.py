@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...core.metrics import METRICS, Metric, kept_in
 from ...core.schema import BASE_CONFIG
+from .cards import card_name
 from .catalogue import Scope
 from .effects import BROKEN
 from .model_errors import ERROR_TITLE, model_errors
@@ -17,7 +18,7 @@ from .overview import recent_cells
 OF_BUILDS = {metric.name: metric.title for metric in kept_in("signals", "predicted", "metrics")}
 # These are often 0, so a step counts by its difference and not by its ratio.
 COUNTED_FROM_ZERO = ("spills", "loop_spill_ops", "body_spill_ops", "loop_full_waits", "body_full_waits")
-# The darkest shade is the map's largest step, but no less than this count or this share.
+# The darkest shade is the map's largest step for the worse, but no less than this count or this share.
 DARKEST_COUNT, DARKEST_SHARE = 16, 0.2
 # A smaller share is no step: compile times scatter, and the model is not that exact.
 LEAST_SHARE = 0.05
@@ -67,7 +68,7 @@ def signal_map(scope: Scope, target: str, signal: str) -> SignalMap:
         for series, points in by_series.items()
         if any(status in BROKEN or not math.isnan(value) for _, status, _, value in points)
     ]
-    largest = max((abs(cell.step) for row in rows for cell in row.cells.values()), default=0)
+    largest = max((cell.step for row in rows for cell in row.cells.values()), default=0)
     darkest = max(largest, DARKEST_COUNT if signal in COUNTED_FROM_ZERO else DARKEST_SHARE)
     return SignalMap(metric, ordered["commit"].unique().tolist(), sorted(rows, key=_standing), darkest)
 
@@ -99,14 +100,14 @@ def _standing(row: MapRow) -> tuple[object, ...]:
 
 
 def series_labels(scope: Scope, target: str) -> dict[str, str]:
-    """They name the runner only if several have that target."""
+    """They name the card, or else the runner, only if several have that target."""
     series = scope.series[scope.series["target"] == target]
-    has_runners = series["machine"].nunique() > 1
+    cards = {runner: card_name(scope.history, target, runner) for runner in set(series["machine"])}
+    places = cards if len(set(cards.values())) == len(cards) else {runner: runner for runner in cards}
+    named = zip(series.index, series["case"], series["config"], series["machine"], strict=True)
     return {
-        name: case + f" with {config}" * (config != BASE_CONFIG) + f" \N{MIDDLE DOT} {machine}" * has_runners
-        for name, case, config, machine in zip(
-            series.index, series["case"], series["config"], series["machine"], strict=True
-        )
+        name: case + f" with {config}" * (config != BASE_CONFIG) + f" on {places[runner]}" * (len(cards) > 1)
+        for name, case, config, runner in named
     }
 
 

@@ -125,11 +125,19 @@ def test_two_configurations_and_two_runners_can_be_compared(tmp_path):
     store(tmp_path, timed("a", NEW, 4), machine=replace(H100, name="other-h100"))
     scope = scope_in(tmp_path)
     configs = Opened(scope, "compare?old_config=base&new_config=fast&case=a on sm90 with fast")
-    assert "3.9.0 with base to 3.9.0 with fast, a on H100 wins. Its throughput changes by +100.0%" in configs.answer
+    assert (
+        "3.9.0 with base to 3.9.0 with fast, a on H100 wins. Its measured throughput changes by +100.0%"
+        in configs.answer
+    )
     assert configs.all(Command)[0].text.endswith("--config fast --old-config base")
     runners = Opened(scope, "compare?old_runner=runner-h100&new_runner=other-h100")
     assert "-50.0% measured on H100" in runners.answer
     assert not configs.visit.stale | runners.visit.stale
+
+
+def test_it_opens_on_the_latest_commits_that_share_a_series(tmp_path):
+    (path := tmp_path / "history.csv").write_text("series,commit,seconds\na,c1,1\nb,c2,1\na,c3,2\nc,c4,1\n")
+    assert Opened(scope_in(path), "compare").answer.startswith("Moving from commit c1 to c3")
 
 
 def test_one_run_and_stale_links_say_so(tmp_path):
