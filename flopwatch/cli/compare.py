@@ -72,9 +72,8 @@ def compare(
         project.selection(patterns, names, shard) for names in ([old_config] if old_config else configs, configs)
     ]
     with open_pipeline(jobs, timeout, check_seconds, dask, project) as pipeline:
-        before, after = (
-            project.builds(pipeline, s, [spec], bundle) for s, spec in zip(selections, (old, new), strict=True)
-        )
+        before = project.builds(pipeline, selections[0], [old], bundle, rival=new)
+        after = project.builds(pipeline, selections[1], [new], bundle, rival=old)
         pairs = comparing.paired(before, after, bool(old_config))
         judgements = comparing.compare(pipeline, pairs, goal, triage=Triage(project.store.path))
         writer = ScriptWriter(project, limits_of(jobs, timeout), pipeline.present, bool(bundle))

@@ -20,13 +20,16 @@ def list_cases(
 ) -> None:
     """List the cases of a suite, and the targets that each is for."""
     from ..pipeline.project import Project
+    from ..suites.finding import SuiteKind, kind_of_suite
     from .console import print_json, print_table
     from .session import open_pipeline
 
     project = Project(suite=suite, targets=targets)
     selection = project.selection(patterns, shard=shard)
+    # A list of cases can be read with no Triton at all, but a script or a test has to run.
+    tritons = project.tritons(specs) if specs or kind_of_suite(selection.suite) is not SuiteKind.CASES else []
     with open_pipeline(1, None) as pipeline:
-        listed = {case.name: case for case in pipeline.cases(selection, project.tritons(specs)[-1] if specs else None)}
+        listed = {case.name: case for case in pipeline.cases_under_any(selection, tritons)}
     cases = [listed[name] for name in selection.choose(list(listed))]
     cases = [case for case in cases if not targets or set(selection.targets) & set(case.targets)]
     if as_json:

@@ -63,11 +63,18 @@ def _print(results: Sequence[Result], measured: Mapping[MeasuredCode, float]) ->
         for note in _notes(result):
             notes[result.status, note].append(result)
     for (status, note), about in notes.items():
-        names = [f"{result.case} ({short(result.triton)})" for result in about]
-        listed = ", ".join(names) if len(names) <= NAMES_PER_NOTE or status in ("wrong", "failed") else None
-        say(f"{listed or counted(len(names), 'result')}{'' if status == 'ok' else f', {status}'}: {note}")
+        listed = _names(about) if len(about) <= NAMES_PER_NOTE or status in ("wrong", "failed") else None
+        say(f"{listed or counted(len(about), 'result')}{'' if status == 'ok' else f', {status}'}: {note}")
     counts = Counter(result.status for result in results)
     say(", ".join(f"{count} {status}" for status, count in counts.most_common()) or "This shard has no cases.", "bold")
+
+
+def _names(results: Sequence[Result]) -> str:
+    """Each case once, with its Tritons."""
+    tritons: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in results:
+        tritons[result.case][short(result.triton)] = None
+    return ", ".join(f"{case} ({', '.join(names)})" for case, names in tritons.items())
 
 
 def _row(result: Result) -> list[Any]:

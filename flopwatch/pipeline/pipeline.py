@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import chain, product
 from typing import Literal
@@ -13,6 +13,7 @@ from ..build.artifact import CaseInfo
 from ..build.builds import Build, Order
 from ..check.outcome import Check
 from ..core.agreement import Agreement
+from ..core.errors import UserError
 from ..core.schema import BASE_CONFIG, Machine
 from ..core.settings import Config
 from ..core.workers.pool import Answer, Job
@@ -70,12 +71,30 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         with self.progress("Listing the cases", None) as doing, doing(selection.suite.name):
             return self.executor.cases(selection, self.targets(selection)[0], triton)
 
+    def cases_under_any(self, selection: Selection, tritons: Sequence[Triton]) -> list[CaseInfo]:
+        """By the last Triton that can list them. One that breaks a script then fails its cases, and not the command."""
+        *others, last = tritons or [None]
+        try:
+            return self.cases(selection, last)
+        except UserError:
+            for other in reversed(others):
+                with suppress(UserError):
+                    return self.cases(selection, other)
+            raise
+
     def build(
-        self, selection: Selection, tritons: Sequence[Triton], cases: Sequence[CaseInfo] | None = None
+        self,
+        selection: Selection,
+        tritons: Sequence[Triton],
+        cases: Sequence[CaseInfo] | None = None,
+        rivals: Sequence[Triton] = (),
     ) -> list[Build]:
-        """By target, case, configuration and Triton. `cases` stands in for those that the selection would choose."""
+        """By target, case, configuration and Triton. `cases` stands in for those that the selection would choose.
+
+        `rivals` list the cases if none of `tritons` can.
+        """
         if cases is None:
-            listed = {case.name: case for case in self.cases(selection, tritons[-1])}
+            listed = {case.name: case for case in self.cases_under_any(selection, [*rivals, *tritons])}
             cases = [listed[name] for name in selection.choose(list(listed))]
         targets = self.targets(selection)
         configs = {case.name: selection.configs or default_configs(selection.suite, case.name) for case in cases}

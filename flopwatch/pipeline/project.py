@@ -55,13 +55,19 @@ class Project:
         )
 
     def builds(
-        self, pipeline: Pipeline, selection: Selection, specs: Sequence[str] | None, bundle: Path | None = None
+        self,
+        pipeline: Pipeline,
+        selection: Selection,
+        specs: Sequence[str] | None,
+        bundle: Path | None = None,
+        rival: str | None = None,
     ) -> list[Build]:
+        """`rival` is the Triton that they will be compared with."""
         if bundle:
             builds = load_bundle(bundle, selection, specs or ())
             report_tracebacks(text for build in builds for text in build.artifact.tracebacks)
             return builds
-        return pipeline.build(selection, self.tritons(specs))
+        return pipeline.build(selection, self.tritons(specs), rivals=self.tritons([rival]) if rival else ())
 
     def tritons(self, specs: Sequence[str] | None = None) -> list[Triton]:
         """Without specs, the pin. Two specs of one Triton count once."""

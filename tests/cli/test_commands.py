@@ -132,3 +132,12 @@ def test_installed_from_a_wheel_it_runs_the_built_in_suite_and_a_users_file(flop
     for selection in (["-k", "v0_naive/fp8"], ["--suite", LAUNCHERS, "-k", "plain"]):
         rows = flopwatch("run", *selection, "--json", cwd=tmp_path, env=env).json
         assert [(row["status"], row["checked"]) for row in rows] == [("ok", "emulator")]
+
+
+def test_a_script_is_listed_under_the_projects_triton_where_none_is_installed(flopwatch, tmp_path):
+    (tmp_path / "hiding").mkdir()
+    (tmp_path / "hiding/triton.py").write_text("raise ImportError('no Triton here')")
+    (tmp_path / "flopwatch.toml").write_text('triton = "3.8.0"')
+    options = "--suite", ROOT / "examples/bench_softmax.py", "-k", "1024", "--json"
+    done = flopwatch("list", *options, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "hiding")})
+    assert [row["case"] for row in done.json] == ["softmax/triton/columns=1024"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from figures import planted
 from flopwatch.compare.gate.gate import gate
 from flopwatch.core.errors import UserError
 from flopwatch.core.settings import Settings
@@ -99,6 +100,7 @@ def test_the_gate_holds_a_calls_outputs_against_the_bases(pipeline, request, tmp
         ("if __name__ == '__main__':\n    print(1)", "It times nothing with do_bench"),
         ("from triton.testing import do_bench\ndo_bench(lambda: 1)", "None of the 1 calls that it times launches"),
         ("import triton\n1 / 0\ntriton.testing.do_bench", "bench.py:2: ZeroDivisionError"),
+        ("import absent\ndo_bench", "No module named 'absent'\nInstall the package that has this module"),
     ],
 )
 def test_a_script_without_a_case_says_why(cpu, installed, tmp_path, text, message):
@@ -143,3 +145,21 @@ def test_a_script_in_a_package_may_import_relatively_and_long_names_keep_their_e
     assert [(case.name[:22], case.name[-16:]) for case in cases] == [
         ("bench/scale/option_0=0", f"option_29=29,n={n}") for n in (1, 2)
     ]
+
+
+def test_a_triton_that_breaks_a_script_fails_its_cases_and_not_the_command(cpu, installed, tmp_path):
+    planted.plant(tmp_path / "triton", 1, {})
+    breaking = Provider().get(str(tmp_path / "triton/python"))
+    shutil.copy(THEIRS / "ops.py", tmp_path)
+    (tmp_path / "bench.py").write_text(
+        "import ops, torch, triton\n"
+        "if hasattr(triton, '_run'):\n"
+        "    raise ValueError('not under this one')\n"
+        "triton.testing.do_bench(lambda: ops.scale(torch.ones(8, device='cuda')))\n"
+    )
+    chosen = Project(Settings(), suite=tmp_path / "bench.py").selection()
+    (build,) = cpu.build(chosen, [breaking], rivals=[installed])
+    assert (build.case.name, build.artifact.status) == ("bench/ops.scale", "failed")
+    assert "not under this one" in build.artifact.reason
+    with pytest.raises(UserError, match=r"not under this one\nThat was under Triton 3\."):
+        cpu.build(chosen, [breaking])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -42,6 +43,13 @@ def captured_cases(selection: Selection, driver: Any, assertions: Assertions) ->
     if len(cases) > MAX_CASES:
         raise UserError(f"{suite} has {len(cases):,} cases, and the limit is {MAX_CASES:,}. Name a part of it.")
     return cases
+
+
+def _remedy(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and not (error.name or "").startswith("triton."):
+        return f"Install the package that has this module with `{sys.executable} -m pip install`."
+    version = sys.modules["triton"].__version__
+    return f"That was under Triton {version}. If the script needs another, name it with --triton."
 
 
 class _Launched(BaseException):
@@ -87,7 +95,7 @@ class _ScriptListing(ScriptRun):
             self.run()
         except (Exception, Unrecordable) as error:
             if not any(self._is_case.values()):
-                raise UserError(f"Cannot run the script {self.path.name}: {explain(error)}") from None
+                raise UserError(f"Cannot run the script {self.path.name}: {explain(error)}\n{_remedy(error)}") from None
             # Its build runs the whole script, and so reports the error.
             self._is_case[CallName(self.path.stem, "the rest of the script", "")] = True
         if not any(self._is_case.values()):
