@@ -114,7 +114,8 @@ def _notes(rungs: Sequence[Rung]) -> Iterator[Block]:
     if published := [rung.published for rung in rungs if rung.published]:
         text = (
             "Published figures are AMD's, for its own kernels of these names, under its own Triton pins. "
-            "They were not measured here. AMD's scheduler (llir) is in no stock wheel."
+            "They were not measured here. Its best figures need its scheduler (llir) and its rewriter of assembly "
+            "(amdgcnas), which stock wheels lack."
         )
         no_vendor = " flopwatch has no published figure of a vendor's library for these shapes."
         yield Paragraph(text + no_vendor * (not any(each.vendor for each in published)), "quiet")

@@ -1,13 +1,14 @@
 """A ladder's chart: a panel for each basis, side by side, each with its own title, mark and axis."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ..views.bars import BarRow, BarStyle, bar_panel
 from ..views.ladder import Basis, Ladder, Rung, gain_over
 from ..views.links import history_link
 from ..views.snapshot import RunnerCard
-from ..views.speed import SpeedUnit, figure, predicted_share_of_peak, unit_for
+from ..views.speed import SpeedUnit, figure, predicted_share_of_peak, share_of_peak, unit_for
 from .blocks import Beside, Block, Chart
 from .ladder_cells import TIMES, cell_of, code_link, signed
 from .shortfalls import FAULTS
@@ -74,18 +75,26 @@ def _row(ladder: Ladder, rung: Rung, basis: Basis, found: _Figure | None, card: 
 
 
 def _measured(ladder: Ladder, card: RunnerCard) -> _Panel:
-    rungs = ladder.having(Basis.MEASURED)
-    unit, figures = unit_for(rung.result for rung in rungs), {}
-    for rung in rungs:
-        value = unit.of(rung.result, rung.seconds) or 0
-        figures[rung.series] = _Figure(
-            value, figure(value), unit.of(rung.result, rung.vendor[1]) if rung.vendor else None
-        )
+    rungs, title, figures = ladder.having(Basis.MEASURED), f"Measured on the {card.name}", {}
     vendors = " or ".join(sorted({rung.vendor[0] for rung in rungs if rung.vendor}))
-    peaks = {unit.peak(rung.result, card.name) for rung in rungs}
-    axis = f"{unit}, shorter is faster" if unit is SpeedUnit.TIME else unit
     key = [f"Thick tick: {vendors}, the vendor's."] * bool(vendors)
-    return _Panel(f"Measured on the {card.name}", "solid", _with_gains(axis, ladder), key, figures, _only(peaks))
+    # Cases with different peaks, such as one bound by memory among GEMMs, would squeeze each other on an axis of rates.
+    peaks = {unit_for([rung.result]).peak(rung.result, card.name) for rung in rungs}
+    if len(peaks) > 1 and None not in peaks:
+        for rung in rungs:
+            share = partial(share_of_peak, rung.result, gpu=card.name)
+            text = unit_for([rung.result]).text(rung.result, rung.seconds)
+            figures[rung.series] = _Figure(share(rung.seconds), text, share(rung.vendor[1]) if rung.vendor else None)
+        return _Panel(title, "solid", "Share of each case's own peak.", key, figures, 1, ".0%")
+    unit = unit_for(rung.result for rung in rungs)
+    for rung in rungs:
+        value, tick = (
+            unit.of(rung.result, rung.seconds) or 0,
+            unit.of(rung.result, rung.vendor[1] if rung.vendor else None),
+        )
+        figures[rung.series] = _Figure(value, figure(value), tick)
+    axis = f"{unit}, shorter is faster" if unit is SpeedUnit.TIME else unit
+    return _Panel(title, "solid", _with_gains(axis, ladder), key, figures, _only(peaks))
 
 
 def _predicted(ladder: Ladder, card: RunnerCard) -> _Panel:
@@ -135,16 +144,16 @@ def _published(ladder: Ladder, card: RunnerCard) -> _Panel:
         )
         for rung, each in found
     }
-    key = ["Triangle: with AMD's scheduler, llir."] * any(each.triangle for each in figures.values())
+    key = ["Triangle: its best, with its scheduler."] * any(each.triangle for each in figures.values())
     key += [f"Thick tick: {vendor}." for vendor in sorted({each.vendor for _, each in found if each.vendor})]
     gpu = found[0][1].gpu
     peak = _only({SpeedUnit.TFLOPS.peak(rung.result, gpu) for rung, _ in found})
-    axis = _with_gains("TFLOPS of AMD's own kernels", ladder)
+    axis = _with_gains("TFLOPS of its own kernels", ladder)
     return _Panel(f"Published by AMD for the {gpu}", "diamond", axis, key, figures, peak)
 
 
 def _with_gains(axis: str, ladder: Ladder) -> str:
-    return f"{axis} (gain over the version before)." if ladder.has_versions else f"{axis}."
+    return f"{axis} (gain over the one before)." if ladder.has_versions else f"{axis}."
 
 
 def _only(peaks: set[float | None]) -> float | None:

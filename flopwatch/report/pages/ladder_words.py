@@ -69,8 +69,9 @@ def _steps(ladder: Ladder, rungs: Sequence[Rung], basis: Basis) -> str:
     if not steps:
         return ""
     (loss, loser), (win, winner) = min(steps), max(steps)
-    largest = f" The largest step is {winner} ({signed(win)})." if win > 0 and rungs[2:] else ""
-    return largest + (f" {loser} is a step back ({signed(loss)})." if loss < 0 else "")
+    kind = "predicted " * (basis is Basis.PREDICTED)
+    largest = f" The largest {kind}step is {winner} ({signed(win)})." if win > 0 and rungs[2:] else ""
+    return largest + (f" {loser} is a {kind}step back ({signed(loss)})." if loss < 0 else "")
 
 
 def _expected(rung: Rung) -> str:

@@ -57,11 +57,14 @@ def _of_card(scope: Scope, visit: Visit, card: RunnerCard, cards: Sequence[Runne
         named = None if triton == newest else triton
         return link("leaderboard", {"runner": card.runner, "triton": named, "operation": operation})
 
+    timed_targets = {each.target for each in cards if each.is_timed}
+    untimed = [each for each in cards if each.target not in timed_targets and not one]
     broken = faults(kernels.values(), triton)
     sentences = (
         broken,
         winner(one, card.name) if one else verdict(operations, card.name),
         gaps(kernels.values(), 0 if one else len(series) - len(kernels)),
+        f"Nothing was timed on the {_names(untimed)}." * bool(untimed),
     )
     yield Answer(" ".join(filter(None, sentences)), "bad" if broken else "plain")
     if one:
@@ -75,11 +78,10 @@ def _of_card(scope: Scope, visit: Visit, card: RunnerCard, cards: Sequence[Runne
         "A baseline that ran beside several kernels has the median of its times.",
         "quiet",
     )
-    yield from _roofline(operations, bool(one), card, triton)
-    timed_targets = {each.target for each in cards if each.is_timed}
-    if untimed := [each for each in cards if each.target not in timed_targets]:
+    if untimed:
         yield Heading("Cards with no timing, and so no ranking")
         yield _elsewhere(untimed, None)
+    yield from _roofline(operations, bool(one), card, triton)
     yield Data("All figures", "leaderboard", lambda: leaderboard_table(operations))
 
 
@@ -87,9 +89,9 @@ def _untimed(scope: Scope, visit: Visit, cards: Sequence[RunnerCard]) -> Iterato
     series = applicable(scope, scope.series[scope.series["machine"] == cards[0].runner]).index
     triton = visit.choose("Triton", "triton", *tritons_of(scope, series), short)
     results = results_at(scope, last_rows(scope, series, triton), triton)
-    names, broken = " and the ".join(card.name for card in cards), faults(results.values(), triton)
+    broken = faults(results.values(), triton)
     sentences = (
-        f"Nothing was timed on {cards[0].runner}, so there is no ranking for the {names}.",
+        f"Nothing was timed on {cards[0].runner}, so there is no ranking for the {_names(cards)}.",
         broken,
         "The Ladder has the cycle model's predictions." * any(each.predicted for each in results.values()),
     )
@@ -98,6 +100,10 @@ def _untimed(scope: Scope, visit: Visit, cards: Sequence[RunnerCard]) -> Iterato
     yield from _broken(results, triton)
     yield Paragraph("To rank these cases, run this on a machine that has such a card:")
     yield Command("flopwatch run")
+
+
+def _names(cards: Sequence[RunnerCard]) -> str:
+    return " or the ".join(dict.fromkeys(card.name for card in cards))
 
 
 def _elsewhere(cards: Sequence[RunnerCard], triton: str | None) -> Links:

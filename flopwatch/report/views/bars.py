@@ -9,7 +9,7 @@ from . import charts
 from .charts import BLUE, GREEN, GREY, INK, ORANGE, RED, Spec, in_bar_row, layer, name, number
 
 ROW_PIXELS = 36
-CHARACTER_PIXELS, GAP_PIXELS = 6.3, 12
+CHARACTER_PIXELS, GAP_PIXELS = 7, 12
 # The peak is drawn only if the marks then still span this much of the axis.
 LEAST_SPAN = 0.4
 

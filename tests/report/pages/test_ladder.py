@@ -71,6 +71,13 @@ def test_only_the_same_dtype_and_shape_are_compared_and_no_case_is_dropped(tmp_p
     assert "The peak, 989, is off the axis." in page.all(Chart)[2].spec["title"]["subtitle"]
 
 
+def test_cases_with_different_peaks_are_each_held_against_their_own(tmp_path):
+    cases = timed("ops/gemm/fp16/1", 989 / 2), timed("ops/norm/fp16/1", 1, bytes_moved=3350e9 * 0.9)
+    (chart,) = Opened(stored(tmp_path, *cases), "ladder").all(Chart)
+    assert chart.rows["value"].tolist() == pytest.approx([0.5, 0.9])
+    assert chart.rows["text"].tolist() == ["494 TFLOPS", "3,015 GB/s"]
+
+
 @pytest.mark.parametrize(("status", "word"), [("wrong", "wrong result"), ("failed", "failed")])
 def test_a_broken_version_is_named_and_has_no_speed(tmp_path, status, word):
     broken = version("v1", 900, status=status, reason="It is off.")
