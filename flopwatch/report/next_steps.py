@@ -15,6 +15,19 @@ from .commands import as_words, building, locating, selecting
 
 Steps = dict[str, list[str]]
 
+# By a case's verdict: why to run `compare` on it, and with which further options.
+COMPARING: dict[Verdict, tuple[str, ...]] = {
+    Verdict.WRONG: ("To get a script that reproduces the fault with Triton alone:", "--scripts", "reproduce"),
+    Verdict.FAILED: (
+        "To see the traceback, and get a script for it if the fault is in a kernel or the compiler:",
+        *("--verbose", "--scripts", "reproduce"),
+    ),
+    Verdict.SLOWER: ("To see every cause, and the instructions behind them:",),
+    Verdict.SUSPECT: ("To see every cause, and the instructions behind them:",),
+    Verdict.INCONCLUSIVE: ("To measure an inconclusive case for longer:",),
+}
+COMPARING_OUTPUTS = ("To compare the two Tritons' outputs for a case that has no reference:",)
+
 
 @dataclass(frozen=True)
 class Advisor:
@@ -32,21 +45,13 @@ class Advisor:
     def after_run(self, moves: Sequence[Move]) -> Steps:
         worst = worst_first(each for move in moves for each in move.judgements)[0]
         move = next(move for move in moves if any(each is worst for each in move.judgements))
-        compare, steps = ["compare", self._spec(move.old), self._spec(move.new)], Steps()
-        if worst.verdict in (Verdict.WRONG, Verdict.FAILED):
-            steps["To get a script that reproduces the fault with Triton alone:"] = self._judging(
-                *compare, *selecting(worst.result), "--scripts", "reproduce"
-            )
-        elif worst.verdict is Verdict.INCONCLUSIVE:
-            steps["To measure an inconclusive case for longer:"] = self._judging(*compare, *selecting(worst.result))
-        elif worst.is_problem:
-            steps["To see every cause, and the instructions behind them:"] = self._judging(
-                *compare, *selecting(worst.result)
-            )
-        elif unheld := next((each for each in move.judgements if each.lacks_values and _differs(each)), None):
-            steps["To compare the outputs of a case that has no reference:"] = self._judging(
-                *compare, *selecting(unheld.result)
-            )
+        unheld = (each for each in move.judgements if each.lacks_values and _differs(each))
+        subject = worst if worst.verdict in COMPARING else next(unheld, None)
+        steps = Steps()
+        if subject:
+            reason, *options = COMPARING.get(subject.verdict, COMPARING_OUTPUTS)
+            tritons = self._spec(move.old), self._spec(move.new)
+            steps[reason] = self._judging("compare", *tritons, *selecting(subject.result), *options)
         steps |= self.after_compare(worst, move.old, move.new)
         dashboard = [*self.program, "dashboard", *as_words({"--results": self.results})]
         return steps | {"To browse the results:": [shlex.join(dashboard)]}

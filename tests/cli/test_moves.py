@@ -84,6 +84,7 @@ def test_losses_that_are_not_told_are_counted():
         (move((side("a"), side("b", spills=20))), ["compare", "bisect", "dashboard"]),
         (move((side("a"), side("b", status="wrong"))), ["compare", "bisect", "dashboard"]),
         (move((side("a"), side("b", compares_values=False))), ["compare", "dashboard"]),
+        (move((side("a"), side(None, status="unsupported"))), ["dashboard"]),
         (move((side("a", 1000), side("a", 1000))), ["dashboard"]),
     ],
 )
@@ -92,4 +93,11 @@ def test_only_commands_that_have_something_to_say_are_advised(found, commands):
     assert [command.split()[1] for (command,) in advised] == commands
     assert [command.split()[1] for (command,) in advised if "--floor" in command] == [
         name for name in commands if name in ("compare", "bisect")
+    ]
+
+
+def test_a_failure_may_have_no_script_so_its_command_shows_the_traceback():
+    steps = Advisor(["flopwatch"], Settings(), {}).after_run([move((side("a"), side(None, status="failed")))])
+    assert next(iter(steps.values())) == [
+        "flopwatch compare 3.8.0 3.9.0 -k k --target gfx950 --verbose --scripts reproduce"
     ]
