@@ -50,7 +50,7 @@ class CaseWriter:
         rows = [
             [
                 self._name(case)._replace(remark=card.name),
-                Cell(case.effect.value, tone=TONES[case.effect], remark=_statuses(case)),
+                Cell(case.effect.value.removeprefix("is "), tone=TONES[case.effect], remark=_statuses(case)),
                 _causes([*case.causes, *self._old_fault(case)]),
             ]
             for card, case in faults
