@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -117,6 +117,24 @@ class Prediction(Stored, frozen=True, kw_only=True, omit_defaults=False):
 
     def as_json(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in ("cycles", "cycles_per_trip", "mfma_efficiency", "stalls")}
+
+
+class ListingLine(NamedTuple):
+    text: str
+    # A wave's predicted cycles from reaching it to reaching the next, in one trip.
+    cycles: float
+    # Empty and 0 if the code names no line of the user's.
+    file: str
+    number: int
+
+
+class LoopListing(Stored, frozen=True, kw_only=True):
+    """One trip of a predicted hot loop, with its source."""
+
+    kernel: str
+    lines: list[ListingLine]
+    # By a file's name and a line's number: the lines that have instructions, and those around them.
+    sources: dict[str, dict[int, str]]
 
 
 class BlockLength(Stored, frozen=True, kw_only=True):
@@ -238,6 +256,8 @@ class Result(Stored, frozen=True, kw_only=True):
     # For the autotune configurations of `tuned`. Where the model is out of its depth, the reason instead.
     predicted: Prediction | None = None
     not_predicted: str | None = None
+    # The digest of the prediction's `LoopListing` as JSON, which the results folder keeps among the hot loops.
+    listing: str | None = None
     # If no GPU picked: for each autotuned launch, the predicted cycles of each configuration, or null, by its label.
     predicted_choices: tuple[dict[str, int | None], ...] = ()
 

@@ -29,6 +29,7 @@ from .config_notes import noting_if_idle, without_absent_headlines
 from .executors.executor import Executor, Limits
 from .executors.local import LocalExecutor
 from .journal import Journal
+from .listings import listing_blob
 from .predicted import as_picked, is_predictable, with_best_prediction, with_prediction
 from .results import SampledResult, result_of
 from .run import Run, find_last_runs
@@ -158,7 +159,7 @@ class Pipeline(AbstractContextManager["Pipeline"]):
             sampled.update(zip(indices, found, strict=True))
         return Run(self.machine, builds, [sampled[index] for index in range(len(builds))])
 
-    def predict(self, run: Run) -> Run:
+    def predict(self, run: Run, keeps_listings: bool = False) -> Run:
         """With the cycle model's figures. Where no GPU picked the autotune configurations, the model does."""
         sampled, forecasts = list(run.sampled), {}
         wanted = {index: result for index, result in enumerate(run.results) if is_predictable(result)}
@@ -176,6 +177,10 @@ class Pipeline(AbstractContextManager["Pipeline"]):
             else:
                 forecasts[index] = by_key[keys[index]]
                 predicted = with_best_prediction(result, builds[index].artifact, forecasts[index])
+            if keeps_listings:
+                forecast = by_key[keys[index]]
+                listing = listing_blob(builds[index].artifact, forecast, forecast.best_picks)
+                predicted = replace(predicted, listing=listing)
             sampled[index] = replace(sampled[index], result=predicted)
         return Run(run.machine, run.builds, sampled, forecasts=forecasts)
 
@@ -197,7 +202,8 @@ class Pipeline(AbstractContextManager["Pipeline"]):
         store.check_accepts(self.machine)
         journal = Journal(store, self.machine)
         machine = continued(self.machine, store)
-        run = self.evaluate(builds, goal or ForRecord(), find_last_runs(store, machine, builds), journal)
+        run = self.check_and_time(builds, goal or ForRecord(), find_last_runs(store, machine, builds), journal)
+        run = self.predict(run, keeps_listings=True)
         run.machine, run.source = machine, source
         if builds:
             with journal.storing(run.record.id):

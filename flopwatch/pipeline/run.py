@@ -77,7 +77,7 @@ class Run:
 
     def save(self, store: Store) -> Path:
         samples = [each for f in self.sampled for each in (f.samples, *f.shared_samples) if each]
-        texts = {text for side in self.sides for text in (side.loop, side.body) if text}
+        texts = {text for side in self.sides for text in (side.loop, side.body, _text(side.result.listing)) if text}
         return store.add(self.record, samples, texts)
 
     def _side(self, result: Result, samples: Samples | None = None) -> Side:

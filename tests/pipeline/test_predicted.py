@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
-from flopwatch.core.schema import Machine, Timing
+from flopwatch.core.schema import LoopListing, Machine, Timing
 from flopwatch.measure.goal import ForRecord
 from flopwatch.predict import MODEL
 from flopwatch.store.folder import Store
@@ -28,6 +29,9 @@ def test_run_predicts_the_best_configuration_and_shows_the_error_against_a_runne
     store = Store(tmp_path)
     stored = next(store.records()).results[0]
     assert stored.predicted.model == MODEL
+    listing = msgspec.json.decode(store.loop(stored.listing), type=LoopListing)
+    product = next(line for line in listing.lines if line.text.startswith("v_mfma"))
+    assert "tl.dot(" in listing.sources[product.file][product.number]
     timing = Timing(seconds=stored.predicted.cycles / 1.25 / 2e9, paired_seconds=1, clock_mhz=2000)
     other = replace(stored, tuned="NAME=a", timing=replace(timing, seconds=1))
     for day, timed in enumerate([replace(stored, timing=timing), other]):

@@ -14,11 +14,12 @@ from ...store.side import Side
 from ...targets import TARGETS
 from ..commands import selecting
 from ..views.cards import card_name
-from ..views.code import OUTSIDE, Breakdown, Counted, breakdown, breakdown_chart, counted_by_profiler
+from ..views.code import OUTSIDE, Breakdown, Counted, breakdown, breakdown_chart, counted_by_profiler, listing_of
 from ..views.effects import CaseMove, Effect
 from ..views.links import history_link, link
 from .blocks import Answer, Block, Bullets, Cell, Chart, Command, Fold, Heading, Links, Paragraph, Rows
 from .compare_case import TONES
+from .listings import listing_blocks
 from .loops import diff_excerpt, loop_blocks
 
 AXES = {
@@ -160,15 +161,23 @@ def _caption(kernel: _Kernel, is_worst: bool) -> Iterator[str]:
 
 def _loops(kernel: _Kernel) -> Iterator[Block]:
     yield Heading("The hot loop" if kernel.has_loop else "The whole kernel, which has no loop", "loop")
-    yield from loop_blocks(kernel.titles, kernel.sides)
+    points = [point for point in kernel.move.pair if point][-len(kernel.sides) :]
+    listings = list(filter(None, map(listing_of, kernel.sides, (point.file for point in points))))
+    has_source = len(listings) == len(kernel.sides)
+    yield from listing_blocks(kernel.titles, listings) if has_source else loop_blocks(kernel.titles, kernel.sides)
     if kernel.move.judgement and (lines := lines_behind_cause(kernel.move.judgement)):
         yield Fold("Only what changed", [diff_excerpt(f"From {' to '.join(kernel.titles)}", lines)])
+    if not has_source:
+        yield from _command(kernel)
+
+
+def _command(kernel: _Kernel) -> Iterator[Block]:
     side = kernel.sides[-1]
     words = ["flopwatch", "profile", *selecting(side.result), *(["--suite", side.suite] if side.suite else [])]
     words += [word for commit in kernel.commits for word in ("--triton", commit)]
     if (target := TARGETS.get(side.result.target)) and target.timing:
         yield Paragraph(
-            "The results do not keep source lines. This command, which needs no GPU, "
+            "These results keep no source lines for this code. This command, which needs no GPU, "
             "shows each instruction with its source line and its predicted cycles:"
         )
         yield Command(shlex.join([*words, "--listing"]))

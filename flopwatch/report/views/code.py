@@ -5,13 +5,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from ...compare.cycles import LEAST_OF_CALL, MATRIX, SAME_TRIPS
 from ...compare.reading import reading_of
 from ...compare.work import work_ratio
-from ...core.schema import Prediction, StoredProfile
+from ...core.schema import LoopListing, Prediction, StoredProfile
 from ...history import History
 from ...measure.profilers.measured import CountedLaunch, Measured
 from ...measure.profilers.nsight import Nsight
@@ -104,6 +105,15 @@ def _profiles(stamp: str, files: tuple[str, ...]) -> dict[tuple[str | None, ...]
                 for each in record.profiles:
                     found[each.case, each.target, each.code_hash, each.tuned] = Counted(record.machine.name, each)
     return found
+
+
+def listing_of(side: Side, record_file: str) -> LoopListing | None:
+    """None unless the results keep it whole."""
+    text = side.result.listing and Store(Path(record_file).parents[2]).loop(side.result.listing)
+    try:
+        return msgspec.json.decode(text or "", type=LoopListing)
+    except msgspec.DecodeError:
+        return None
 
 
 def breakdown(sides: Sequence[Side], profiles: Sequence[Counted | None]) -> Breakdown | None:

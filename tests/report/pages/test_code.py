@@ -112,6 +112,14 @@ def test_the_table_holds_a_prediction_beside_its_error(tmp_path):
     assert table["Predicted MFMA efficiency (%)"].dropna().tolist() == [pytest.approx(80)]
 
 
+def test_a_kept_listing_shows_the_loop_beside_its_source():
+    page = Opened(shipped_scope(), "code-health")
+    source, code = page.all(Excerpt)[2:4]
+    assert (source.title, page.all(Command)) == ("3.9.0: the source of inter_wave_a4w4_v0", [])
+    dearest = max(source.lines, key=lambda line: line.shade or 0).text.split(maxsplit=1)[1]
+    assert any(line.text.endswith(dearest) for line in code.lines)
+
+
 def test_a_profile_of_the_same_code_gives_measured_stalls_and_names_its_runner():
     series = "gemm/portable/v3_grouped/fp16/4096x4096x8192 [sm90, cloud-H100-80GB-HBM3]"
     page = Opened(shipped_scope(), link("code-health", {"series": series, "old": "3.5.1", "new": "3.6.0"}))
