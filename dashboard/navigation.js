@@ -1,8 +1,24 @@
 // Follows links and charts' marks without loading the app again. Streamlit then reads the address, as after Back.
 if (!window.flopwatchNavigates) {
   window.flopwatchNavigates = true;
-  // A field hands over its text when it loses the focus, which Back alone would not take from it.
-  window.addEventListener("popstate", () => document.activeElement?.blur(), true);
+  const move = () => window.dispatchEvent(new PopStateEvent("popstate"));
+
+  // A field hands over its text just after it loses the focus. The page must not move on before that.
+  const HANDOVER_MS = 250;
+  let hasTyped = false;
+  document.addEventListener("input", (event) => (hasTyped ||= event.target.role !== "combobox"), true);
+  window.addEventListener(
+    "popstate",
+    (event) => {
+      if (!hasTyped) return;
+      hasTyped = false;
+      event.stopImmediatePropagation();
+      document.activeElement?.blur();
+      setTimeout(move, HANDOVER_MS);
+    },
+    true,
+  );
+
   document.addEventListener(
     "click",
     (event) => {
@@ -19,7 +35,7 @@ if (!window.flopwatchNavigates) {
       if (target.href === location.href) return;
       const staysInPlace = !anchor && target.pathname === location.pathname;
       history.pushState({}, "", target);
-      window.dispatchEvent(new PopStateEvent("popstate"));
+      move();
       if (!staysInPlace) document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
     },
     true,

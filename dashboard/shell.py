@@ -17,6 +17,7 @@ from . import data
 from .address import FILTERS, Address
 from .controls import filtered, show_controls
 from .drawing import draw
+from .triage import keep_drafts
 
 SCRIPT = Path(__file__).with_name("navigation.js").read_text()
 # Streamlit leaves a hand's breadth empty above a page, which would push its chart off a laptop's screen.
@@ -35,6 +36,7 @@ def show() -> None:
 
 
 def _page(name: str) -> None:
+    keep_drafts()
     address = Address()
     navigation = templates.get_template("nav.html").render(pages=PAGES, here=name, href=address.href)
     st.html(f"<style>{STYLE}{TIGHTER}</style>")

@@ -1,4 +1,4 @@
-"""Accepts, reopens or annotates a finding. Only a click decides, and a draft stays with its finding until it is saved."""
+"""Accepts, reopens or annotates a finding. Only a click decides, and a draft stays with its finding."""
 
 from dataclasses import dataclass
 
@@ -40,6 +40,12 @@ class Draft:
         self.note, self.url = (st.session_state.get(self.key(field), getattr(self, field)) for field in FIELDS)
 
 
+def keep_drafts() -> None:
+    """For the start of every run, since the one that brought a field's text may have been cut short."""
+    for draft in st.session_state.setdefault("drafts", {}).values():
+        draft.read_fields()
+
+
 def show_triage(history: History, finding: Finding) -> None:
     state = state_of(finding)
     can_accept = state in ("open", "not followed")
@@ -50,12 +56,12 @@ def show_triage(history: History, finding: Finding) -> None:
             st.code(accepting(finding.series, finding.at, folder), "sh", wrap_lines=True)
         return
     name = digest_of(point_link(history, finding.rows[1]), finding.kind)
-    draft = st.session_state.setdefault("drafts", {}).setdefault(name, Draft(name))
+    draft = st.session_state["drafts"].setdefault(name, Draft(name))
     draft.is_accepted = state == "accepted"
     with st.container(border=True):
         for field, label in FIELDS.items():
             st.session_state.setdefault(draft.key(field), getattr(draft, field))
-            st.text_input(label, key=draft.key(field), max_chars=MAX_TEXT_CHARS, on_change=draft.read_fields)
+            st.text_input(label, key=draft.key(field), max_chars=MAX_TEXT_CHARS)
         # Each button keeps its place, so that a second click cannot land on another.
         buttons: list[tuple[str, Action, bool]] = [
             ("Save note", "note", True),

@@ -49,6 +49,11 @@ def drawn(page: Page, title: str) -> None:
         raise RuntimeError(errors[0])
 
 
+def go_to(page: Page, title: str) -> None:
+    page.get_by_role("navigation").get_by_role("link", name=title, exact=True).click()
+    drawn(page, title)
+
+
 def _listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("localhost", port)) == 0

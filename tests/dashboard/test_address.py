@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
-from figures.browser import drawn
+from figures.browser import drawn, go_to
 from flopwatch.report.pages import PAGES
 
 FP16 = "gemm/portable/v3_grouped/fp16/4096x4096x8192"
@@ -18,11 +18,6 @@ def query_of(page):
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
-
-
-def go_to(page, title):
-    page.get_by_role("navigation").get_by_role("link", name=title, exact=True).click()
-    drawn(page, title)
 
 
 def test_from_the_overview_to_the_release_its_cause_and_the_bisect_command(page, shipped):

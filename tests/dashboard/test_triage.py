@@ -38,15 +38,19 @@ def decisions(page, served):
     return saved
 
 
+def field(page, label):
+    return page.get_by_role("textbox", name=label)
+
+
 def test_enter_decides_nothing_and_a_bad_link_loses_nothing(page, decisions):
     for label, text in (("Note", "Worth it."), ("Link", "issue 7")):
-        page.get_by_label(label).fill(text)
-        page.get_by_label(label).press("Enter")
+        field(page, label).fill(text)
+        field(page, label).press("Enter")
     page.get_by_role("button", name="Accept").click()
     expect(page.get_by_text("Nothing was saved")).to_be_visible()
-    expect(page.get_by_label("Note")).to_have_value("Worth it.")
+    expect(field(page, "Note")).to_have_value("Worth it.")
     assert decisions() == []
-    page.get_by_label("Link").fill(ISSUE)
+    field(page, "Link").fill(ISSUE)
     page.get_by_role("button", name="Accept").click()
     expect(page.get_by_text("State: accepted")).to_be_visible()
     expect(page.get_by_role("link", name=ISSUE, exact=True)).to_be_visible()
@@ -57,26 +61,26 @@ def test_enter_decides_nothing_and_a_bad_link_loses_nothing(page, decisions):
 
 @pytest.mark.parametrize(("button", "action"), [("Accept", "accept"), ("Save note", "note")])
 def test_a_double_click_saves_once(page, decisions, button, action):
-    page.get_by_label("Note").fill("Once.")
+    field(page, "Note").fill("Once.")
     page.get_by_role("button", name=button).dblclick(delay=40)
     expect(page.get_by_text("Note: Once.")).to_be_visible()
-    expect(page.get_by_label("Note")).to_have_value("")
+    expect(field(page, "Note")).to_have_value("")
     assert decisions() == [(action, "3.7.1", "Once.")]
     expect(page.get_by_text("Nothing was saved")).to_have_count(0)
 
 
 def test_a_draft_stays_with_its_finding(page, decisions):
-    page.get_by_label("Note").fill("Of the first.")
+    field(page, "Note").fill("Of the first.")
     page.get_by_role("link", name="3.8.0", exact=True).click()
     expect(page.get_by_role("heading", name="At Triton 3.8.0")).to_be_visible()
-    expect(page.get_by_label("Note")).to_have_value("")
-    page.get_by_label("Note").fill("Of the second.")
+    expect(field(page, "Note")).to_have_value("")
+    field(page, "Note").fill("Of the second.")
     page.go_back()
-    expect(page.get_by_label("Note")).to_have_value("Of the first.")
+    expect(field(page, "Note")).to_have_value("Of the first.")
     page.get_by_role("link", name="Runners").click()
     drawn(page, "Runners")
     page.go_back()
-    expect(page.get_by_label("Note")).to_have_value("Of the first.")
+    expect(field(page, "Note")).to_have_value("Of the first.")
     page.get_by_role("link", name="3.8.0", exact=True).click()
-    expect(page.get_by_label("Note")).to_have_value("Of the second.")
+    expect(field(page, "Note")).to_have_value("Of the second.")
     assert decisions() == []

@@ -8,7 +8,7 @@ import typing
 import typer
 
 from flopwatch.cli import app
-from flopwatch.dashboard.shell import PAGES
+from flopwatch.report.pages import PAGES
 from tests.tritons.fakes import git
 
 IMPORTS = (

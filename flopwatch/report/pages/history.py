@@ -43,8 +43,12 @@ def blocks(scope: Scope, visit: Visit) -> Iterator[Block]:
     yield _answer(timeline, still_open)
     yield history_chart(timeline, table, metric, None if visit.is_static else row)
     yield Paragraph(_caption(timeline, metric, whole), "quiet")
-    told = [finding.rows[1] for finding in (*still_open, *timeline.findings)] if visit.is_static else []
-    for each in list(dict.fromkeys(told or [row]))[:STORIES]:
+    told = [
+        *(each.rows[1] for each in still_open),
+        *_wrong_rows(timeline)[-1:],
+        *(f.rows[1] for f in timeline.findings),
+    ]
+    for each in list(dict.fromkeys(told))[:STORIES] if told and visit.is_static else [row]:
         yield from story(timeline, each, with_samples=not visit.is_static)
     if len(timeline.findings) > 1:
         yield Heading("All findings in this series")
@@ -90,6 +94,10 @@ def _latest(timeline: Timeline) -> int:
     return int((followed if len(followed) else rows)[-1])
 
 
+def _wrong_rows(timeline: Timeline) -> list[int]:
+    return timeline.points.index[timeline.points["status"] == "wrong"].tolist()
+
+
 def _around(table: pd.DataFrame, place: int) -> pd.DataFrame:
     start = max(0, min(place - MAX_POINTS // 2, len(table) - MAX_POINTS))
     window = table.iloc[start : start + MAX_POINTS]
@@ -104,6 +112,8 @@ def _answer(timeline: Timeline, still_open: list[Finding]) -> Answer:
         losses = sum(isinstance(each, Change) and not is_gain(each) for each in timeline.findings)
         is_sound = timeline.points["status"][row] == "ok"
         rest = "No loss is open." if losses else "No loss was found." * is_sound
+        if is_sound and (wrong := _wrong_rows(timeline)):
+            rest += f" It was last wrong under {version_name(history, timeline.points['commit'][wrong[-1]])}."
         return Answer(f"{today} {rest}".strip(), "good" if is_sound else "plain")
     worst, more = still_open[0], len(still_open) - 1
     since = version_name(history, worst.at)

@@ -54,7 +54,8 @@ def _lines(table: pd.DataFrame, own: str, y: Spec, tips: list[Spec]) -> Iterator
     dots = {"type": "point", "size": 90 if is_sparse else 18, "opacity": 1}
     leading = {"y": y, "tooltip": tips, **charts.leads()}
     if BASELINE in key:
-        yield layer(LINE | {"strokeDash": [6, 4]}, ON_LINE, y=y | {"field": "base"}, color=colours[BASELINE])
+        dashed = {"type": "line", "strokeDash": [6, 4], "point": {"size": 16} if is_sparse else False}
+        yield layer(dashed, f"{ON_LINE} && isValid(datum.base)", y=y | {"field": "base"}, color=colours[BASELINE])
     if is_sparse and table["low"].notna().any():
         yield layer({"type": "rule", "color": BLUE}, y=y | {"field": "low"}, y2={"field": "high"})
     if OTHERS in key:

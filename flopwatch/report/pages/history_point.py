@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...compare.rules import Rules
 from ...compare.verdict import Judgement
+from ...core.schema import TritonInfo
 from ...core.text import percent, percent_range, short
 from ...history import History
 from ...history.changes import Change, explain
@@ -13,7 +14,7 @@ from ...store.side import Side
 from ...store.triage import is_web_address
 from ...tritons.specs import spec_of
 from ...tritons.tools import UPSTREAM
-from ..commands import selecting
+from ..commands import as_words, selecting
 from ..verdicts import sentences
 from ..views.findings import cause_of, in_brief, is_gain, state_of, subject_of, version_name
 from ..views.links import link
@@ -45,8 +46,9 @@ def story(timeline: Timeline, row: int, with_samples: bool = True) -> Iterator[B
     details = [reason, *map(str, sentences(judgement) if judgement else ())]
     told.append(Bullets([text for text in dict.fromkeys(details) if text and text not in said]))
     told += [Paragraph(f"Note: {note}") for each in findings for note in each.notes]
-    told.append(Links(list(_links(timeline, findings, old, new, commit))))
-    told += _next_step(history, findings, old, new) if new else ()
+    ends = [history.points["commit"].array[each] for each in (before, after) if each is not None]
+    told.append(Links(list(_links(timeline, findings, new, ends))))
+    told += _next_step(findings, new, *(history.tritons[each] for each in (ends[0], ends[-1]))) if new else ()
     told += [Triaging(each) for each in findings if _is_triaged(each)]
     side = sides.get(row)
     yield from [Beside([told, [samples_chart(side)]])] if with_samples and side and side.samples else told
@@ -101,50 +103,46 @@ def _is_triaged(finding: Finding) -> bool:
     return finding.kind != "unconfirmed" and not is_gain(finding)
 
 
-def _links(
-    timeline: Timeline, findings: Sequence[Finding], old: Side | None, new: Side | None, commit: str
-) -> Iterator[Cell]:
+def _links(timeline: Timeline, findings: Sequence[Finding], new: Side | None, ends: Sequence[str]) -> Iterator[Cell]:
+    """`ends` are the commit before, if there is one, and the point's own."""
     if new and new.result.signals:
-        sides = {"old": old and old.result.triton, "new": new.result.triton}
-        yield Cell("Where the cycles go", link("code-health", {"series": timeline.series, **sides}))
+        versions = {"old": ends[:-1], "new": ends[-1]}
+        yield Cell("Where the cycles go", link("code-health", {"series": timeline.series, **versions}))
     if new and any(isinstance(each, Change) and each.cause == "machine" for each in findings):
         yield Cell("The runner's clock and power", link("runners", {"runner": timeline.about["machine"]}))
-    triton = timeline.scope.history.tritons.get(commit)
+    triton = timeline.scope.history.tritons.get(ends[-1])
     url = triton and (f"{UPSTREAM}/releases/tag/v{triton.name}" if triton.kind == "release" else triton.url)
     if url and is_web_address(url):
-        yield Cell(f"Open {short(commit)}", url)
+        yield Cell(f"Open {short(ends[-1])}", url)
     yield from (Cell(url, url) for each in findings for url in each.links if is_web_address(url))
 
 
-def _next_step(history: History, findings: Sequence[Finding], old: Side | None, new: Side) -> list[Block]:
+def _next_step(findings: Sequence[Finding], side: Side, good: TritonInfo, bad: TritonInfo) -> Iterator[Block]:
     def command(*words: str) -> Command:
-        suite = ["--suite", new.suite] if new.suite else []
-        return Command(
-            shlex.join(["flopwatch", *words, *selecting(new.result), *suite, *_repository(history, old, new)])
-        )
+        options = as_words({"--suite": side.suite, "--triton-repo": _repository(bad) or _repository(good)})
+        return Command(shlex.join(["flopwatch", *words, *selecting(side.result), *options]))
 
-    bad = spec_of(history.tritons[new.result.triton])
-    good = spec_of(history.tritons[old.result.triton]) if old else bad
-    is_broken = new.result.status in BISECTED
-    is_worse = any(
-        each.change < 0 and "compiler" in each.cause if isinstance(each, Change) else each.kind in BISECTED
-        for each in findings
-    )
-    if good == bad:
-        return [Paragraph("To reproduce it, run:"), command("run", "--triton", bad)] * is_broken
-    if not (is_worse or is_broken):
-        return [Paragraph("To compare these two again, run:"), command("compare", good, bad)]
-    down = f"Between two releases, add --triton-repo {UPSTREAM} to go down to the commit."
-    are_releases = history.tritons[new.result.triton].kind == "release"
-    return [
-        Paragraph("To find the first Triton that has it, run:"),
-        command("bisect", "--good", good, "--bad", bad),
-        *[Paragraph(down, "quiet")] * are_releases,
-    ]
+    is_broken = side.result.status in BISECTED
+    if good != bad and (is_broken or any(map(_is_tritons_doing, findings))):
+        yield Paragraph("To find the first Triton that has it, run:")
+        yield command("bisect", "--good", spec_of(good), "--bad", spec_of(bad))
+        if bad.kind == "release":
+            yield Paragraph(f"Between two releases, add --triton-repo {UPSTREAM} to go down to the commit.", "quiet")
+    elif good != bad:
+        yield Paragraph("To compare these two again, run:")
+        yield command("compare", spec_of(good), spec_of(bad))
+    elif is_broken:
+        yield Paragraph("To reproduce it, run:")
+        yield command("run", "--triton", spec_of(bad))
 
 
-def _repository(history: History, *sides: Side | None) -> list[str]:
-    """The option that finds commits, from the address of the page that shows one."""
-    urls = (history.tritons[side.result.triton].url or "" for side in sides if side)
-    repository = next((url.partition("/commit/")[0] for url in urls if "/commit/" in url and is_web_address(url)), "")
-    return ["--triton-repo", repository] * bool(repository)
+def _is_tritons_doing(finding: Finding) -> bool:
+    if isinstance(finding, Change):
+        return finding.change < 0 and "compiler" in finding.cause
+    return finding.kind in BISECTED
+
+
+def _repository(triton: TritonInfo) -> str:
+    """From the address of the page that shows its commit."""
+    repository, found, _ = (triton.url or "").partition("/commit/")
+    return repository if found and is_web_address(repository) else ""

@@ -77,11 +77,9 @@ def by_version(scope: Scope) -> Iterator[Block]:
         for series, its in list(cells.items())[:MAP_ROWS]
     ]
     yield Heading(f"What each {'Triton' if scope.history.has_records else 'commit'} changed")
-    yield Paragraph(
-        f"A cell is the change of throughput that came with its column's version. These are the last {len(commits)} "
-        f"versions that changed something, and {len(rows):,} of the {len(cells):,} series that they changed.",
-        "quiet",
-    )
+    cut = f" Of {len(cells):,} series that changed, the {MAP_ROWS} worst are shown." * (len(cells) > MAP_ROWS)
+    shown = f"These are the last {len(commits)} versions that changed something.{cut}"
+    yield Paragraph(f"A cell is the change of throughput that came with its column's version. {shown}", "quiet")
     yield Rows(["Series", *map(short, commits)], rows, is_heat_map=True)
 
 

@@ -19,7 +19,7 @@ from ..pages.caveats import caveats
 from ..pages.history import latest_value
 from ..pages.visit import Control, Visit
 from ..views.catalogue import Scope
-from ..views.findings import state_of
+from ..views.findings import attention, state_of
 from ..views.links import link, split_link
 from ..views.timeline import Timeline
 from . import feed
@@ -32,6 +32,8 @@ WIDE_PIXELS, NARROW_PIXELS = 1000, 360
 # The average width of a character of the badges' font.
 CHARACTER_PIXELS = 6.5
 GOOD, BAD, PLAIN = "#00795a", "#b34700", "#0065a3"
+# More options than this are folded away.
+LISTED_OPTIONS = 8
 NO_RESULTS = "There are no results yet. The command flopwatch run stores some."
 
 assert templates.loader
@@ -47,17 +49,14 @@ def export(scope: Scope, folder: Path, url: str = "") -> int:
         )
     is_supported = (scope.history.points["status"] != "unsupported").to_numpy()
     shown = [series for series in scope.series.index if is_supported[scope.history.spans[series]].any()]
-    places = Places(shown)
+    places = Places(shown, [finding.series for finding in attention(scope.report).ranked])
     for address, file in places:
         site.write(file, _PageFile(site, places, file).text(scope, address))
     for series in shown:
         _series_badge(site, Timeline(scope, series))
-    counts = {
-        "regressions": ("open regressions", scope.report.open_losses),
-        "failing": ("wrong or failing", scope.report.broken),
-    }
-    for name, (label, findings) in counts.items():
-        _badge(site, name, label, str(len(findings)), BAD if findings else GOOD)
+    losses, broken = len(scope.report.open_losses), len(scope.report.broken)
+    _badge(site, "regressions", "open regressions", str(losses), BAD if losses else GOOD)
+    _badge(site, "failing", "wrong or failing", str(broken), BAD if broken else GOOD)
     entries = feed.entries(scope)
     updated = max((entry.updated for entry in entries), default=feed.instant(0))
     base = url.rstrip("/") + "/" if url else ""
@@ -133,7 +132,10 @@ def _choices(page: str, controls: Sequence[Control]) -> Iterator[Block]:
                 Cell(control.show(each), "" if each == control.value else link(page, chosen | {control.name: each}))
                 for each in control.options
             )
-            yield Links([Cell(f"{control.label}:", tone="quiet"), *cells])
+            if len(control.options) > LISTED_OPTIONS:
+                yield Fold(f"{control.label}: {control.show(control.value)}", [Links(list(cells))])
+            else:
+                yield Links([Cell(f"{control.label}:", tone="quiet"), *cells])
         chosen[control.name] = control.value
     if fixed := [f"{c.label}: {c.show(c.value)}." for c in controls if not c.is_exported and len(c.options) > 1]:
         yield Paragraph(f"{' '.join(fixed)} The dashboard offers other choices.", "quiet")

@@ -15,10 +15,12 @@ from ..views.charts import GREY, INK
 ROOT = "https://site.invalid/"
 TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": 400}
 LOOK = {
+    # Any browser has a font of the widths that the renderer measures.
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
     "axis": TEXT | {"gridColor": GREY, "gridOpacity": 0.25, "domain": False, "tickColor": GREY},
     "legend": TEXT,
     "header": TEXT,
-    "title": {"color": INK},
+    "title": {"color": INK, "subtitleColor": INK},
     "text": {"fontSize": 12},
     "view": {"stroke": None},
 }

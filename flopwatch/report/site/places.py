@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 
 from ...core.files import digest
 from ..pages import PAGES
-from ..views.links import link, split_link
+from ..views.links import history_link, link, split_link
 
 # Of each kind of page but History, which has one for every series. A link past that is left as text.
-MAX_VARIANTS = 60
+MAX_VARIANTS = 100
 
 
 def page_of(series: str) -> str:
@@ -16,11 +16,13 @@ def page_of(series: str) -> str:
 
 
 class Places:
-    def __init__(self, series: Collection[str]) -> None:
+    def __init__(self, series: Collection[str], urgent: Collection[str]) -> None:
+        """The pages of the urgent series are written first, so that their links are not among those left as text."""
         self._variants = Counter[str]()
         self._files = {page: "index.html" if page == "overview" else f"{page}.html" for page in PAGES}
-        self._files |= {link("history", {"series": name}): f"series/{page_of(name)}.html" for name in series}
-        self._waiting = deque(self._files)
+        self._files |= {history_link(name): f"series/{page_of(name)}.html" for name in series}
+        first = set(map(history_link, urgent))
+        self._waiting = deque(sorted(self._files, key=lambda address: address not in first))
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Each address with its file, and then those that were linked to meanwhile."""

@@ -108,7 +108,7 @@ def _amiss(scope: Scope, machine: str, runs: pd.DataFrame, now: float) -> Iterat
     reasons = {
         "failing": f"In its last run, {last['broken']} of {counted(last['cases'], 'case')} failed or were wrong.",
         "not timing": "Its last run timed nothing, though earlier runs did.",
-        "throttled": f"In its last run, more than the power cap held the clock down in {last['throttled']} of {timings}.",
+        "throttled": f"In its last run, a limit other than power slowed {last['throttled']} of {timings}.",
         "disturbed": f"In its last run, the GPU was busy or had not settled in {last['disturbed']} of {timings}.",
         "noisy": f"The noise of its last run was {last['noise']:.2%}, against a usual {runs['noise'].median():.2%}.",
     }

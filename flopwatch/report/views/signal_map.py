@@ -10,10 +10,9 @@ import pandas as pd
 from ...core.metrics import METRICS, Metric, kept_in
 from ...core.schema import BASE_CONFIG
 from .cards import card_name
-from .catalogue import Scope
+from .catalogue import Scope, with_versions
 from .effects import BROKEN
 from .model_errors import ERROR_TITLE, model_errors
-from .overview import recent_cells
 
 OF_BUILDS = {metric.name: metric.title for metric in kept_in("signals", "predicted", "metrics")}
 # These are often 0, so a step counts by its difference and not by its ratio.
@@ -22,6 +21,7 @@ COUNTED_FROM_ZERO = ("spills", "loop_spill_ops", "body_spill_ops", "loop_full_wa
 DARKEST_COUNT, DARKEST_SHARE = 16, 0.2
 # A smaller share is no step: compile times scatter, and the model is not that exact.
 LEAST_SHARE = 0.05
+LATEST_COMMITS = 16
 
 
 class MapCell(NamedTuple):
@@ -56,7 +56,7 @@ class SignalMap(NamedTuple):
 
 
 def signal_map(scope: Scope, target: str, signal: str) -> SignalMap:
-    metric, cells = METRICS[signal], recent_cells(scope, "model", signal, target=target)
+    metric, cells = METRICS[signal], _recent_cells(scope, "model", signal, target=target)
     by_series, labels = defaultdict(list), series_labels(scope, target)
     ordered = cells.sort_values("rank", kind="stable")
     for series, *point in zip(
@@ -112,9 +112,21 @@ def series_labels(scope: Scope, target: str) -> dict[str, str]:
 
 
 def signal_table(scope: Scope, target: str) -> pd.DataFrame:
-    cells = recent_cells(scope, "checked", *OF_BUILDS, target=target)
+    cells = _recent_cells(scope, "checked", *OF_BUILDS, target=target)
     cells = cells[cells["status"].ne("unsupported").groupby(cells["series"]).transform("any")]
     titles = {"label": "Case", "version": "Triton", "status": "Status", "checked": "Checked"} | OF_BUILDS
     scaled = {column: cells[column] * METRICS[column].scale for column in OF_BUILDS}
     table = cells.assign(**scaled)[list(titles)].astype({"checked": str}).rename(columns=titles)
     return table.assign(**{ERROR_TITLE: 100 * model_errors(scope.history, cells.index)})
+
+
+def _recent_cells(scope: Scope, *columns: str, **equal: str) -> pd.DataFrame:
+    """The last point of each series at each of the latest commits."""
+    commits = scope.values("commit", **equal)[-LATEST_COMMITS:]
+    points = scope.points("series", "commit", "rank", "status", *columns, **equal)
+    points = points[points["commit"].isin(commits)].drop_duplicates(["series", "commit"], keep="last")
+    points = points.astype(dict.fromkeys(("series", "commit", "status"), str))
+    order = {commit: place for place, commit in enumerate(commits)}
+    return with_versions(points).assign(
+        label=points["series"].map(scope.series["label"]), rank=points["commit"].map(order)
+    )

@@ -55,8 +55,8 @@ class Timeline:
     def findings(self) -> list[Finding]:
         """The latest first."""
         report = self.scope.report
-        found: list[Finding] = [each for each in (*report.changes, *report.notices) if each.series == self.series]
-        return sorted(found, key=lambda each: -each.rows[1])
+        found: list[Finding] = [*report.changes, *report.notices]
+        return sorted((each for each in found if each.series == self.series), key=lambda each: -each.rows[1])
 
     @property
     def changes(self) -> list[Change]:
@@ -94,7 +94,7 @@ class Timeline:
         return keys.mask(keys.duplicated(keep=False), keys + "@" + (keys.groupby(keys).cumcount() + 1).astype(str))
 
     def table(self, metric: str) -> pd.DataFrame:
-        """A row for each point that has this figure, or that is the last of its commit to have none, with its labels."""
+        """A row for each point that has this figure, or whose status says why it has none, with its labels."""
         points = self.points
         table = with_versions(points[["commit", "status"]].astype(str)).assign(**self.values(metric), row=points.index)
         table["date"] = pd.to_datetime(points["time"], unit="s").dt.strftime("%Y-%m-%d %H:%M")
@@ -153,9 +153,10 @@ class Timeline:
         """A label is the change of what the line shows, so it is read from the line wherever the two would differ."""
         drawn, steps = table.dropna(subset="y"), {}
         y, traces = drawn["y"].to_numpy(), drawn["trace"].to_numpy()
-        placed = [(change, *drawn.index.get_indexer(pd.Index(change.rows))) for change in self.changes]
-        ends = sorted({0, len(y), *(place for _, before, after in placed for place in (before + 1, after))})
-        for change, before, after in (each for each in placed if min(each[1:]) >= 0):
+        place_of = {row: place for place, row in enumerate(drawn.index)}
+        placed = [(c, place_of[c.rows[0]], place_of[c.rows[1]]) for c in self.changes if place_of.keys() >= {*c.rows}]
+        ends = {0, len(y), *(place for _, before, after in placed for place in (before + 1, after))}
+        for change, before, after in placed:
             reach = 1 if change.paired else LEVEL_POINTS
             start = max(before + 1 - reach, *(end for end in ends if end <= before))
             stop = min(after + reach, *(end for end in ends if end > after))

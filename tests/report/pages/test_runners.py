@@ -46,7 +46,7 @@ def test_each_runner_has_a_status_and_the_worst_is_first(tmp_path):
     assert statuses(page) == [(status.replace(" ", "-"), status) for status in ("silent", *LAST_RUNS)]
     assert page.answer == "6 of 7 runners need attention. silent is silent. It last ran 10 days ago."
     one = Opened(scope, page.all(Chart)[0].rows.query("status == 'throttled'")["link"].item())
-    assert one.answer.endswith("more than the power cap held the clock down in 1 of 1 timing.")
+    assert one.answer.endswith("a limit other than power slowed 1 of 1 timing.")
     assert len(one.all(Chart)) == 3
 
 
