@@ -48,12 +48,13 @@ def compare(
     from ..core.text import code, short
     from ..pipeline.project import Project
     from ..report.commands import advised, outputs_remedies
+    from ..report.next_steps import Advisor
     from ..report.scripts.markdown import listed
     from ..report.verdicts import as_markdown
     from ..store.triage import Triage
     from .scripts import Finding, ScriptWriter
     from .session import goal_of, limits_of, open_pipeline
-    from .show_moves import advisor_of
+    from .show_moves import program, specs_by_name
     from .show_verdicts import show_remedies, show_verdicts, write_reports
 
     project = Project(
@@ -81,8 +82,10 @@ def compare(
     sides, unsupported = f"Triton {code(short(new))} against {code(short(old))}.", len(pairs) - len(judgements)
     status = show_verdicts(judgements, f"Triton {short(new)} against {short(old)}.", as_json, diff, unsupported)
     if before and after and judgements and not (as_json or old_config):
-        advisor = advisor_of(project, (old, new), bundle, results, check_seconds)
-        show_remedies(advisor.after_compare(worst_first(judgements)[0], before[0].triton, after[0].triton))
+        tritons = before[0].triton, after[0].triton
+        by_name = specs_by_name(tritons, (old, new))
+        advisor = Advisor(program(), project.settings, by_name, bundle, results, check_seconds)
+        show_remedies(advisor.after_compare(worst_first(judgements)[0], *tritons))
     show_remedies(remedies := outputs_remedies(judgements, results))
     by_series = {pair[1].series: pair for pair in pairs if pair[1]}
     findings = [

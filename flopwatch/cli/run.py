@@ -108,8 +108,9 @@ def run(
     from ..measure.goal import ForRecord
     from ..pipeline.model_errors import measured_cycles
     from ..pipeline.project import Project
+    from ..report.next_steps import Advisor
     from .session import open_pipeline
-    from .show_moves import advisor_of, show_moves
+    from .show_moves import program, show_moves, specs_by_name
     from .show_results import show_results
 
     project = Project(
@@ -134,5 +135,6 @@ def run(
     if builds:
         log.info("Stored record %s in %s.", done.record.id, store.path)
     if not as_json and (moves := list(moves_in(done, goal.floor))):
-        show_moves(moves, advisor_of(project, specs or (), bundle, results, check_seconds))
+        by_name = specs_by_name(done.record.tritons, specs)
+        show_moves(moves, Advisor(program(), project.settings, by_name, bundle, results, check_seconds))
     raise typer.Exit(status)

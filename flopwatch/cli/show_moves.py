@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..compare.moves import Move
-from ..pipeline.project import Project
+from ..core.schema import TritonInfo
 from ..report import moves as report
 from ..report.next_steps import Advisor
 from .console import STYLES, say, say_wrapped
@@ -27,15 +27,13 @@ def show_moves(moves: Sequence[Move], advisor: Advisor) -> None:
         say("\n    ".join([f"  {reason}", *commands]))
 
 
-def advisor_of(
-    project: Project, specs: Sequence[str], bundle: Path | None, results: Path | None, check_seconds: float | None
-) -> Advisor:
-    """A bundle knows its Tritons by their names, and none of them is fetched."""
-    by_name = {} if bundle else {project.provider.get(spec).info.name: spec for spec in specs}
-    return Advisor(_program(), project.settings, by_name, bundle, results, check_seconds)
+def specs_by_name(tritons: Sequence[TritonInfo], specs: Sequence[str] | None) -> dict[str, str]:
+    """Both are in the order of the command line. If two specs gave one Triton, each goes by its own name."""
+    names = [triton.name for triton in tritons]
+    return dict(zip(names, specs, strict=True)) if specs and len(specs) == len(names) else {}
 
 
-def _program() -> list[str]:
+def program() -> list[str]:
     """As it was started, since `make run` starts one that is not on the reader's PATH."""
     started = sys.argv[0]
     if Path(started).name == "__main__.py":
