@@ -1,6 +1,6 @@
 """The cycle model against AMD's published figures and real thread traces, and what it costs.
 
-The folder holds `tutorial`, a checkout of ROCm/gfx950-gluon-tutorials from pin v2.2 on, and `traces`, with a folder for
+The folder holds `tutorial`, a checkout of ROCm/gfx950-gluon-tutorials from pin v2.3 on, and `traces`, with a folder for
 each thread trace. amd_kernels.csv has the tutorial's figures for the binaries that Triton 3.9.0 makes of it.
 """
 

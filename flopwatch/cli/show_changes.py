@@ -1,6 +1,7 @@
 """How `changes` reads a history and shows its report."""
 
 from collections.abc import Sequence
+from collections import Counter
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import msgspec
 from ..core.errors import Exit, UserError, log
 from ..core.text import counted, percent, percent_range, short
 from ..history import History, load_history
-from ..history.changes import Change, Report, by_commit, explain
+from ..history.changes import BROKEN, Change, Report, by_commit, explain
 from ..history.foreign import KNOWN_FORMATS
 from ..report.verdicts import sentences
 from ..targets import target_named
@@ -70,13 +71,16 @@ def show_changes(history: History, report: Report, as_json: bool, everything: bo
             _print_group(history, group, explained=rank < EXPLAINED_GROUPS)
     for notice in report.notices:
         if everything or not notice.accepted:
-            (log.info if as_json else say)(f"{notice.series}: {notice.kind} at {notice.place}. {notice.text}")
+            said = " ".join([notice.text, *["It was accepted."] * notice.accepted, *notice.notes, *notice.links])
+            (log.info if as_json else say)(f"{notice.series}: {notice.kind} at {notice.place}. {said}")
     if not as_json:
         others = len(report.changes) - len(report.open_losses) - len(report.losses_aside)
         rest = f" --all also shows {others:,} gains and settled losses." if others and not everything else ""
         skipped = f" {counted(len(history.damaged), 'file')} could not be read." * bool(history.damaged)
         series = counted(len(history.spans), "series")
-        say(f"Open losses: {len(report.open_losses):,}, in {series}.{skipped}{rest}", "bold")
+        kinds = Counter(each.kind for each in report.notices if each.is_open and each.kind in (*BROKEN, "suspect"))
+        also = f" Also open: {', '.join(f'{count:,} {kind}' for kind, count in kinds.items())}." * bool(kinds)
+        say(f"Open losses: {len(report.open_losses):,}, in {series}.{also}{skipped}{rest}", "bold")
     return report.status(history.has_records)
 
 

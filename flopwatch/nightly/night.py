@@ -15,7 +15,7 @@ from ..core.errors import Exit, UserError, log
 from ..core.files import digest_of
 from ..core.pruning import prune
 from ..core.settings import load_settings
-from ..core.text import short
+from ..core.text import counted, short
 from ..history import History
 from ..history.changes import BROKEN, Report, analyse
 from ..history.records import read_records
@@ -108,7 +108,7 @@ class Night:
 
     def publish(self) -> None:
         if self.branch:
-            log.info("Published %d files.", self.branch.publish(self.results))
+            log.info("Published %s.", counted(self.branch.publish(self.results), "file"))
 
     def report(self) -> Exit:
         """Publishes, writes the site, and brings the issues and the webhook up to date."""

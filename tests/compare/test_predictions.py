@@ -36,7 +36,7 @@ def test_a_loss_that_no_signal_shows_is_suspect_with_its_size_and_its_cause_in_c
     assert (edits.status, row["verdict"], row["change"], row["sustained_change"]) == (1, "suspect", None, None)
     assert -0.76 < row["predicted_change"] < -0.3
     assert row["causes"][0].endswith("cycles a trip, for the work of an old trip (predicted).")
-    assert "Trips end to end: 32 to 128 a call (predicted)." in row["causes"]
+    assert "Trips of the hot loop, one after another: 32 to 128 a call (predicted)." in row["causes"]
     assert (edits.rows["gemm/same"]["verdict"], edits.rows["gemm/same"]["predicted_change"]) == ("identical", None)
 
 

@@ -85,7 +85,7 @@ def test_a_rate_is_shown_in_its_own_unit_and_a_loss_as_a_fall(page, tmp_path):
         expect(page.get_by_text("Throughput -20.0% since c2")).to_be_visible()
         (row,) = downloaded_comparison(page)
     figures = [float(row[name]) for name in ("Old", "New", "Throughput (%)")]
-    assert (row["Unit"], figures) == ("TFLOPS", pytest.approx([1100, 880, -20], rel=0.01))
+    assert (row["New unit"], figures) == ("TFLOPS", pytest.approx([1100, 880, -20], rel=0.01))
 
 
 def test_the_static_site_works_from_files_and_keeps_text_as_text(flopwatch, page, tmp_path):

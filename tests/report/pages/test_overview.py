@@ -81,3 +81,11 @@ def test_every_mark_leads_to_its_finding():
         size = next(word for word in mark.text.split() if word.endswith("%"))
         detail = Opened(scope, mark.link)
         assert (detail.visit.stale, size in detail.text.partition("At Triton")[2]) == ({}, True)
+
+
+def test_the_command_line_counts_what_is_wrong_or_suspect_beside_the_losses(flopwatch, tmp_path):
+    troubled(tmp_path)
+    Triage(tmp_path).add("accept", "failing", "3.8.0", "Known.")
+    printed = " ".join(flopwatch("changes", "--results", tmp_path, "--all").out.split())
+    assert "Open losses: 12, in 16 series. Also open: 1 suspect, 1 wrong." in printed
+    assert "A crash. It was accepted. Known." in printed
