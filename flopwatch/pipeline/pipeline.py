@@ -74,11 +74,10 @@ class Pipeline(AbstractContextManager["Pipeline"]):
 
     def cases_under_any(self, selection: Selection, tritons: Sequence[Triton]) -> list[CaseInfo]:
         """By the last Triton that can list them. One that breaks a script then fails its cases, and not the command."""
-        *others, last = tritons or [None]
         try:
-            return self.cases(selection, last)
+            return self.cases(selection, tritons[-1] if tritons else None)
         except UserError:
-            for other in reversed(others):
+            for other in reversed(tritons[:-1]):
                 with suppress(UserError):
                     return self.cases(selection, other)
             raise
