@@ -40,7 +40,7 @@ def by_card(scope: Scope, found: Attention) -> Iterator[Block]:
     if not scope.history.has_records:
         return
     cards = _cards(scope)
-    card = cards["card"].to_dict()
+    card = scope.series["card"].to_dict()
     groups: list[tuple[list[Finding], Tone]] = [
         ([*found.wrong, *found.failing], "bad"),
         ([*found.measured], "bad"),
