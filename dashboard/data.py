@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow as pa
 import streamlit as st
 
 from flopwatch.core.errors import UserError
@@ -39,8 +40,9 @@ class _Shared:
                 history = self._scope.history if self._scope else load_history(*paths)
                 self._scope = whole_scope(history, decided, floor)
                 self._read_from, self._judged_by = (paths, stamp), (decided.decisions, floor)
-                # Detection reads columns that no page needs.
-                history.release()
+                pa.default_memory_pool().release_unused()
+            # Each page reads other columns, which would add up to the whole table.
+            self._scope.history.release()
             return self._scope
 
 

@@ -28,6 +28,8 @@ def serve(folders: Sequence[Path], address: str, port: int, writable: bool) -> N
     os.environ[WRITABLE_VARIABLE] = "1" * writable
     # Nothing here needs linear algebra's threads, which spin for a while when they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps what reading a long history has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and no garbage, so collecting would only slow them.
     gc.disable()
     streamlit = importlib.import_module("streamlit.web.cli")

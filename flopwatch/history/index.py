@@ -19,6 +19,7 @@ from ..measure.stats import Estimate
 from ..measure.weighing import speed_ratio, weigh
 from ..store.folder import Store
 from ..store.names import machine_name
+from .packing import as_column
 from .table import EDGE_PARTS, EXACT_COLUMNS, NUMBER_COLUMNS, TEXT_COLUMNS
 
 # A record's path, size and time of change.
@@ -70,7 +71,8 @@ class Index(NamedTuple):
             tables = [pa.ipc.open_stream(stream, options=options).read_all() for stream in self.streams]
             table = pa.concat_tables(tables or [_SCHEMA.empty_table()])
             for name in some:
-                yield name, table[name].to_pandas().array if name in TEXT_COLUMNS else table[name].to_numpy()
+                yield name, as_column(table[name].combine_chunks())
+            pa.default_memory_pool().release_unused()
 
 
 def index_of(stamps: Sequence[Stamp], reader: object) -> Index:

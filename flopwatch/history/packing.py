@@ -21,7 +21,7 @@ def unpacked(data: Any) -> tuple[bytes, Iterator[tuple[str, Any]]]:
     """The arrays are read-only views of the data. Raises ValueError or OSError if that was cut short."""
     streams = _streams(pa.BufferReader(pa.py_buffer(data)))
     _, heading = next(streams)
-    return heading[0].as_py(), ((name, _view(array)) for name, array in streams)
+    return heading[0].as_py(), ((name, as_column(array)) for name, array in streams)
 
 
 def _stream(name: str, array: pa.Array) -> bytes:
@@ -39,7 +39,7 @@ def _streams(source: pa.BufferReader) -> Iterator[tuple[str, pa.Array]]:
         yield name, batch[0]
 
 
-def _view(array: pa.Array) -> Any:
+def as_column(array: pa.Array) -> Any:
     if not pa.types.is_dictionary(array.type):
         return array.to_numpy()
     return pd.Categorical.from_codes(array.indices.to_numpy(), pd.Index(array.dictionary.to_pandas(), dtype="str"))

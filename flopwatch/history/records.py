@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..core import cache
 from ..core.files import digest_of, digest_sources
@@ -52,13 +53,14 @@ def read_records(folders: Sequence[Path]) -> History:
     stamp = digest_of(digest_sources(*TABLE_SOURCES), reader, stamps)
     # The key is of the folders alone, so that a new table takes the old one's place on disk.
     key = digest_of([ascii(folder.absolute()) for folder in folders])
-    if history := _history(cache.mapped("tables", key), stamp):
-        return history
-    index = index_of(stamps, reader)
-    with suppress(OSError):
-        cache.put_parts("tables", key, _table(index, stamp))
+    history = _history(cache.mapped("tables", key), stamp)
+    if not history:
+        with suppress(OSError):
+            cache.put_parts("tables", key, _table(stamps, reader, stamp))
+        pa.default_memory_pool().release_unused()
+        history = _history(cache.mapped("tables", key), stamp)
     # The cache may be read-only, or another process may have put its own table there.
-    history = _history(cache.mapped("tables", key), stamp) or _history(b"".join(_table(index, stamp)), stamp)
+    history = history or _history(b"".join(_table(stamps, reader, stamp)), stamp)
     assert history
     return history
 
@@ -80,7 +82,8 @@ def _history(table: Any, stamp: str) -> History | None:
     return None
 
 
-def _table(index: Index, stamp: str) -> Iterator[bytes]:
+def _table(stamps: Sequence[Stamp], reader: object, stamp: str) -> Iterator[bytes]:
+    index = index_of(stamps, reader)
     known = KnownTritons(each for page in index.pages for each in page.tritons)
     keys = dict(index.columns(("series", "commit", "time")))
     keys["commit"] = commits = known.renamed(keys["commit"])
@@ -92,7 +95,7 @@ def _table(index: Index, stamp: str) -> Iterator[bytes]:
     order = row_order(keys["series"], keys["rank"], keys["time"])
     others = index.columns([name for name in TEXT_COLUMNS + NUMBER_COLUMNS if name not in keys])
     columns = chain(keys.items(), others, _profiled(index))
-    return packed(
+    yield from packed(
         msgspec.json.encode(heading), ((n, each[order]) for n, each in columns if n in keys or _has_any(each))
     )
 

@@ -42,6 +42,7 @@ PROFILE_COLUMNS = tuple(metric.name for metric in kept_in("profiles"))
 @dataclass
 class History:
     # A row for each result, by series, then commit order (`rank`), then time. Text is categorical, and "" if absent.
+    # Choose columns before rows: one row of each series, in all columns, brings the whole table into memory.
     points: pd.DataFrame
     # Empty for other projects' data.
     tritons: dict[str, TritonInfo] = field(default_factory=dict)

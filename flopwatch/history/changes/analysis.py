@@ -65,4 +65,5 @@ def _detect(history: History, usual_floor: float) -> Report:
                 losses = {change.at for change in found if change.change < 0}
                 remarks += (note for note in minor_losses(columns, points, floor) if note.at not in losses)
                 remarks += unconfirmed_jump(columns, points, found, floor)
+        history.release()
     return Report(changes, notices_in(history, columns, lines) + remarks)

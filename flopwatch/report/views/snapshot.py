@@ -64,11 +64,9 @@ def last_rows(scope: Scope, series: Iterable[str], triton: str) -> dict[str, int
 
 def results_at(scope: Scope, rows: dict[str, int], triton: str) -> dict[str, Result]:
     """By series. History.sides would read samples and hot loops too, which takes several times as long."""
-    points = scope.history.points.iloc[list(rows.values())]
+    points = scope.history.points[["file", "case", "target", "config"]].iloc[list(rows.values())]
     wanted: dict[Path, dict[tuple[str, str, str], str]] = {}
-    for name, file, case, target, config in zip(
-        rows, *(points[column] for column in ("file", "case", "target", "config")), strict=True
-    ):
+    for name, file, case, target, config in zip(rows, *(points[column] for column in points), strict=True):
         wanted.setdefault(Path(file), {})[case, target, config] = name
     found: dict[str, Result] = {}
     for file, series in wanted.items():
