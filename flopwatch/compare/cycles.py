@@ -40,8 +40,8 @@ def cycle_causes(old: Result, new: Result, direction: float) -> list[str]:
     least = max(LEAST_OF_CALL * before.cycles, LEAST_OF_LARGEST * max(moves.values()))
     named = sorted((each for each in moves if moves[each] >= least), key=moves.__getitem__, reverse=True)
     if named and scale != 1:
-        trips = _sentence("Trips of the hot loop, one after another", before.trips, after.trips, "a call")
-        return [*named[:PARTS_NAMED], trips]
+        count = _sentence("Trips of the hot loop, one after another", before.trips, after.trips, "a call")
+        return [*named[:PARTS_NAMED], count]
     return named[:PARTS_NAMED]
 
 

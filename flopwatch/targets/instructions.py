@@ -80,7 +80,12 @@ class InstructionSet(ABC):
         return self.opcodes(lines, *wanted).total()
 
     def opcodes(self, lines: Iterable[str], *wanted: Kind) -> Counter[str]:
-        return Counter(opcode(line) for line in lines if not self.kinds(line).isdisjoint(wanted))
+        found = Counter[str]()
+        # An unrolled loop repeats its lines, so each is classed once.
+        for line, times in Counter(lines).items():
+            if not self.kinds(line).isdisjoint(wanted):
+                found[opcode(line)] += times
+        return found
 
     def widths(self, lines: Iterable[str], *wanted: Kind) -> list[int]:
         return list(filter(None, map(self.width, self.opcodes(lines, *wanted).elements())))
