@@ -6,8 +6,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
@@ -27,12 +27,16 @@ def chromium() -> Iterator[Browser]:
         )
 
 
+def dashboard(*options: object, **variables: str) -> AbstractContextManager[tuple[str, int]]:
+    return serving(["flopwatch", "dashboard", *options], "--port", **variables)
+
+
 @contextmanager
-def dashboard(*options: object, **variables: str) -> Iterator[tuple[str, int]]:
+def serving(module: Sequence[object], port_option: str, /, **variables: str) -> Iterator[tuple[str, int]]:
     """Its address and process id, as soon as it listens."""
     with socket.create_server(("localhost", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "flopwatch", "dashboard", f"--port={port}", *map(str, options)]
+    command = [sys.executable, "-m", *map(str, module), f"{port_option}={port}"]
     with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None and not _listens(port):

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -25,13 +25,17 @@ from flopwatch.history import load_history
 from flopwatch.report.pages import PAGES
 from flopwatch.store.folder import Store, new_record_id
 
-from .browser import chromium, dashboard, drawn
+from .browser import chromium, dashboard, drawn, serving
 from .simulated import nights
 
 TITLES = [page.title for page in PAGES.values()]
 RESTARTS = 3
-# A visitor reads a page before the next click.
-READING_MS = 2000
+# A visitor reads a page before the next click, and the browser finishes opening a tab before the server starts.
+PAUSE_MS = 2000
+LEAST_APP = f"""import streamlit as st
+st.title("{TITLES[0]}")
+st.vega_lite_chart({{"x": [1, 2]}}, {{"mark": "point", "encoding": {{"x": {{"field": "x"}}}}}})
+"""
 
 
 def main(
@@ -52,6 +56,7 @@ def main(
         print(f"{len(files):,} runs of {len(store.read(files[-1]).results)} series")
         if changes:
             _time_changes(store.path, scratch)
+        _time_floor(browser, scratch / "app.py")
         os.environ["FLOPWATCH_CACHE"] = str(scratch / "cache")
         _time_dashboard(browser, store, Store(scratch / "later"))
 
@@ -70,14 +75,24 @@ def _time_changes(results: Path, scratch: Path) -> None:
     once("a CSV file", scratch / "history.csv")
 
 
+def _time_floor(browser: Browser, app: Path) -> None:
+    app.write_text(LEAST_APP)
+    command = ["streamlit", "run", app, "--server.headless=true", "--server.address=localhost"]
+    command += ["--browser.gatherUsageStats=false", "--server.fileWatcherType=none"]
+    for _ in range(RESTARTS):
+        with _started(browser, "Streamlit alone, with a chart of two points", serving(command, "--server.port")):
+            pass
+
+
 def _time_dashboard(browser: Browser, store: Store, later: Store) -> None:
     """A new record goes to a second folder, so that the first can be used again."""
-    with _started(browser, "Empty cache", store.path, later.path) as page:
+    folders = f"--results={store.path}", f"--results={later.path}"
+    with _started(browser, "Empty cache", dashboard(*folders)) as page:
         _click_through(page)
     for _ in range(RESTARTS - 1):
-        with _started(browser, "Restart", store.path, later.path):
+        with _started(browser, "Restart", dashboard(*folders)):
             pass
-    with _started(browser, "Restart", store.path, later.path) as page:
+    with _started(browser, "Restart", dashboard(*folders)) as page:
         _click_through(page)
         now = datetime.now(UTC)
         later.add(replace(store.read(store.record_files()[-1]), id=new_record_id(now), time=now))
@@ -86,11 +101,12 @@ def _time_dashboard(browser: Browser, store: Store, later: Store) -> None:
 
 
 @contextmanager
-def _started(browser: Browser, title: str, *folders: Path) -> Iterator[Page]:
+def _started(browser: Browser, title: str, starting: AbstractContextManager[tuple[str, int]]) -> Iterator[Page]:
     """The first page of a new server, in a browser that has cached none of its scripts."""
     with browser.new_page(viewport={"width": 1500, "height": 1000}) as page:
+        page.wait_for_timeout(PAUSE_MS)
         start = time.perf_counter()
-        with dashboard(*(f"--results={folder}" for folder in folders)) as (address, server), _peaks(server) as peaks:
+        with starting as (address, server), _peaks(server) as peaks:
             listening = time.perf_counter() - start
             page.goto(address, wait_until="commit")
             drawn(page, TITLES[0])
@@ -103,7 +119,7 @@ def _click_through(page: Page) -> None:
     for title in TITLES[1:] + TITLES[:1]:
         link = page.get_by_role("navigation", name="Pages").get_by_role("link", name=title, exact=True)
         link.hover()
-        page.wait_for_timeout(READING_MS)
+        page.wait_for_timeout(PAUSE_MS)
         start = time.perf_counter()
         page.mouse.down()
         page.mouse.up()
