@@ -110,7 +110,7 @@ def _started(browser: Browser, title: str, starting: AbstractContextManager[tupl
             listening = time.perf_counter() - start
             page.goto(address, wait_until="commit")
             drawn(page, TITLES[0])
-            print(f"{title}: {TITLES[0]} in {time.perf_counter() - start:.2f} s; it listened at {listening:.2f} s")
+            print(f"{title}: first page in {time.perf_counter() - start:.2f} s; it listened at {listening:.2f} s")
             yield page
         print(f"  Peak memory of the server, with any children: {sum(peaks.values()) / MIB:.0f} MiB")
 
