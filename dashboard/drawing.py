@@ -8,7 +8,7 @@ import streamlit as st
 
 from flopwatch.core.text import markdown
 from flopwatch.report.html import as_html, safe_for_spreadsheets
-from flopwatch.report.pages.blocks import Beside, Block, Chart, Command, Data, Triaging
+from flopwatch.report.pages.blocks import Beside, Block, Chart, Data, Triaging
 from flopwatch.report.views.catalogue import Scope
 
 from .address import Address
@@ -19,7 +19,7 @@ ROW_PIXELS = 35
 
 
 def draw(blocks: Sequence[Block], address: Address, scope: Scope | None = None) -> None:
-    for is_element, group in groupby(blocks, lambda each: isinstance(each, Beside | Chart | Command | Data | Triaging)):
+    for is_element, group in groupby(blocks, lambda each: isinstance(each, Beside | Chart | Data | Triaging)):
         if not is_element:
             st.html(f'<div class="flopwatch">{as_html(group, address.href)}</div>')
             continue
@@ -31,8 +31,6 @@ def draw(blocks: Sequence[Block], address: Address, scope: Scope | None = None) 
                             draw(its_blocks, address, scope)
                 case Chart():
                     _chart(block, address)
-                case Command():
-                    st.code(block.text, "sh", wrap_lines=True)
                 case Data():
                     _data(block)
                 case Triaging() if scope:

@@ -11,6 +11,8 @@ from flopwatch.history import History
 from flopwatch.history.changes import decide
 from flopwatch.history.changes.decisions import Finding
 from flopwatch.report.commands import accepting
+from flopwatch.report.html import as_html
+from flopwatch.report.pages.blocks import Command
 from flopwatch.report.views.findings import point_link, state_of
 from flopwatch.store.triage import MAX_TEXT_CHARS, Action, is_web_address
 
@@ -53,7 +55,8 @@ def show_triage(history: History, finding: Finding) -> None:
         if can_accept:
             st.caption("This dashboard is read-only. To accept this, start it with `--writable`, or run:")
             folder = next(iter(launch.given_folders()), None)
-            st.code(accepting(finding.series, finding.at, folder), "sh", wrap_lines=True)
+            command = Command(accepting(finding.series, finding.at, folder))
+            st.html(f'<div class="flopwatch">{as_html([command], str)}</div>')
         return
     name = digest_of(point_link(history, finding.rows[1]), finding.kind)
     draft = st.session_state["drafts"].setdefault(name, Draft(name))

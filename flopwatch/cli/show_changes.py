@@ -1,7 +1,7 @@
 """How `changes` reads a history and shows its report."""
 
-from collections.abc import Sequence
 from collections import Counter
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any

@@ -58,7 +58,7 @@ class _Page(msgspec.Struct):
     table: str = ""
 
 
-class Index(NamedTuple):
+class RecordIndex(NamedTuple):
     pages: list[_Page]
     # Their rows, which stay compressed.
     streams: list[bytes]
@@ -75,10 +75,10 @@ class Index(NamedTuple):
             pa.default_memory_pool().release_unused()
 
 
-def index_of(stamps: Sequence[Stamp], reader: object) -> Index:
+def index_of(stamps: Sequence[Stamp], reader: object) -> RecordIndex:
     """`reader` stands for the code that decides which records can be read."""
     pages = [_page(stamps[start : start + PAGE_RECORDS], reader) for start in range(0, len(stamps), PAGE_RECORDS)]
-    return Index([page for page, _ in pages], [stream for _, stream in pages])
+    return RecordIndex([page for page, _ in pages], [stream for _, stream in pages])
 
 
 def series_name(case: str, target: str, config: str, machine: str) -> str:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from ..core import cache
 from ..core.files import digest_of, digest_sources
 from ..core.schema import RECORD_FORMAT, Machine, TritonInfo
-from .index import WEIGHING_SOURCES, Index, Stamp, index_of
+from .index import WEIGHING_SOURCES, RecordIndex, Stamp, index_of
 from .known_tritons import KnownTritons
 from .packing import packed, unpacked
 from .profiles import KEY_COLUMNS, profile_columns
@@ -100,7 +100,7 @@ def _table(stamps: Sequence[Stamp], reader: object, stamp: str) -> Iterator[byte
     )
 
 
-def _profiled(index: Index) -> Iterator[tuple[str, np.ndarray]]:
+def _profiled(index: RecordIndex) -> Iterator[tuple[str, np.ndarray]]:
     if profiles := [each for page in index.pages for each in page.profiles]:
         yield from profile_columns(dict(index.columns(KEY_COLUMNS)), profiles)
 

@@ -1,7 +1,7 @@
 """The table of points that change detection and the dashboard read."""
 
 import mmap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import pairwise
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.metrics import kept_in
-from ..core.schema import Machine, TritonInfo
+from ..core.schema import Machine, Record, Result, TritonInfo
 from ..store.folder import Store
 from ..store.side import Side, sides
 
@@ -88,20 +88,29 @@ class History:
     def sides(self, rows: Sequence[int]) -> dict[int, Side]:
         """All that their records know about these points, with samples and hot loops. Each record is read once."""
         found: dict[int, Side] = {}
-        chosen = self.points[["file", "case", "target", "commit", "config"]].iloc[
-            list(rows) if self.has_records else []
-        ]
+        for store, record, results in self._stored(rows):
+            made = sides(record, store.samples(record.id), cache(store.loop), results.values())
+            found.update(zip(results, made, strict=True))
+        return found
+
+    def results(self, rows: Sequence[int]) -> dict[int, Result]:
+        """Several times quicker than `sides`."""
+        return {row: result for _, _, results in self._stored(rows) for row, result in results.items()}
+
+    def _stored(self, rows: Sequence[int]) -> Iterator[tuple[Store, Record, dict[int, Result]]]:
+        chosen = self.points[["file", "case", "target", "commit", "config"]].iloc[list(rows) * self.has_records]
         for file, points in chosen.groupby("file", observed=True):
             store = Store(Path(str(file)).parents[2])
             if record := store.read_or_warn(Path(str(file))):
-                keys = points[["case", "target", "commit", "config"]].itertuples(index=False, name=None)
-                wanted = dict(zip(keys, points.index, strict=True))
-                results = {
-                    wanted[k]: r for r in record.results if (k := (r.case, r.target, r.triton, r.config)) in wanted
-                }
-                made = sides(record, store.samples(record.id), cache(store.loop), results.values())
-                found.update(zip(results, made, strict=True))
-        return found
+                wanted = {tuple(key): row for row, _, *key in points.itertuples(name=None)}
+                names = {each.name: self._first_names.get(each.id) for each in record.tritons if each.kind == "local"}
+                keyed = {(r.case, r.target, names.get(r.triton) or r.triton, r.config): r for r in record.results}
+                yield store, record, {row: keyed[key] for key, row in wanted.items() if key in keyed}
+
+    @cached_property
+    def _first_names(self) -> dict[str, str]:
+        """A later record may know a local build by another name than the history does."""
+        return {each.id: name for name, each in self.tritons.items() if each.kind == "local" and each.id}
 
 
 def frame(columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def test_counters_are_charted_at_the_points_of_their_code_and_change_nothing_els
     history = load_history(tmp_path)
     assert analyse(history) == before
     timeline = Timeline(whole_scope(history, Triage(tmp_path), 0.01), *history.spans)
-    assert timeline.table("l2_hit_rate")["y"].fillna(-1).tolist() == [-1, -1, 50, 50]
+    assert timeline.table("l2_hit_rate")["y"].to_dict() == {2: 50, 3: 50}
     assert [name in timeline.metrics() for name in ("l2_hit_rate", "bank_conflicts")] == [True, False]
 
 

@@ -263,3 +263,12 @@ def test_sustained_steps_too_small_to_tell_from_noise_add_up_to_a_creep(tmp_path
 def test_longer_blocks_start_a_series_afresh(tmp_path):
     slower = [(0, 0, -0.03), *[(0, 0, 1e-9)] * 20]
     assert capped_nights(tmp_path, [*QUIET, *slower], block=BlockLength(settle_seconds=60, seconds=30)).changes == []
+
+
+def test_a_point_is_read_from_a_record_that_has_another_name_for_its_triton(tmp_path):
+    for day, name in enumerate(["3.9.0+1a2b3c4d", "vendor-triton==3.9.0"]):
+        triton = TritonInfo(id="same files", name=name, kind="local", version="3.9.0")
+        Store(tmp_path).add(replace(record(result(seconds=day + 1, triton=name), day=day), tritons=(triton,)))
+    history = load_history(tmp_path)
+    assert history.commits == ["3.9.0+1a2b3c4d"]
+    assert [side.result.seconds for side in history.sides([0, 1]).values()] == [1, 2]

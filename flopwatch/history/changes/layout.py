@@ -34,7 +34,7 @@ class _PackedLine(msgspec.Struct, array_like=True):
 
 
 @dataclass(frozen=True)
-class Layout:
+class LineLayout:
     _packed: dict[str, list[_PackedLine]]
 
     def lines(self, series: str) -> list[SeriesLine]:
@@ -50,11 +50,11 @@ class Layout:
         return line.starts[-1] + line.lengths[-1] - 1
 
 
-def layout_of(history: History) -> Layout:
+def layout_of(history: History) -> LineLayout:
     key = digest_of(history.stamp, digest_sources(*LAYOUT_SOURCES))
     if (packed := cache.recall("lines", key, dict[str, list[_PackedLine]])) is None:
         lines = Lines(history, Columns(history))
         packed = {series: list(map(_PackedLine.of, lines.of(series))) for series in history.spans}
         with suppress(OSError):
             cache.remember("lines", key, packed)
-    return Layout(packed)
+    return LineLayout(packed)

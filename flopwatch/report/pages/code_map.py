@@ -10,7 +10,7 @@ from ..views.links import link
 from ..views.signal_map import COUNTED_FROM_ZERO, LEAST_SHARE, OF_BUILDS, MapCell, MapRow, SignalMap, signal_table
 from .blocks import Answer, Block, Cell, Data, Links, Paragraph, Rows
 
-MOST_ROWS = 120
+MOST_ROWS = 90
 
 
 def map_answer(found: SignalMap, card: str) -> Answer:

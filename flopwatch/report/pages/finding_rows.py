@@ -11,7 +11,7 @@ from ..views.catalogue import Scope
 from ..views.findings import cause_of, in_brief, is_gain, point_link, state_of, subject_of
 from .blocks import Block, Cell, Paragraph, Rows, Tone
 
-MAX_ROWS = 300
+MAX_ROWS = 100
 
 
 def tone_of(finding: Finding) -> Tone:

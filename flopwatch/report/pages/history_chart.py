@@ -18,7 +18,7 @@ from .blocks import Chart
 MAX_TICKS = 12
 # More labels than this would cover one another, so only the largest steps get one.
 MAX_LABELS = 6
-FEW_POINTS = 80
+FEW_POINTS, MAX_DOTS, NEAR_POINTS = 80, 150, 8
 ON_LINE, BESIDE = f"datum.trace == '{FOLLOWED}'", f"datum.trace != '{FOLLOWED}'"
 LINE = {"type": "line", "invalid": "break-paths-filter-domains"}
 BASELINE, OTHERS = "Vendor's baseline", "Not on the followed line"
@@ -35,13 +35,20 @@ def history_chart(timeline: Timeline, table: pd.DataFrame, metric: str, selected
     ring = layer({"type": "point", "size": 340, "color": INK}, f"datum.row == {json.dumps(selected)}", y=y)
     layers = [*_labels(table), ring, *_lines(table, own, y, tips), *_without_figure(table, tips)]
 
-    start = history_link(timeline.series, metric=metric)
+    start, keys = history_link(timeline.series, metric=metric), timeline.keys[_dotted(table, selected)]
     rows = table.drop(columns=["commit", "size"]).assign(
-        link=[f"{start}&at={quote(key, '@', errors='replace')}" for key in timeline.keys[table.index]],
+        link=keys.map(lambda key: f"{start}&at={quote(key, '@', errors='replace')}"),
         is_labelled=table.index.isin(table["size"].dropna().nlargest(MAX_LABELS).index),
     )
     spec = {"height": 360, "encoding": {"x": _axis(timeline, table)}, "layer": layers}
     return Chart(rows, spec, f"{title} of {timeline.about['label']}, commit by commit")
+
+
+def _dotted(table: pd.DataFrame, selected: int | None) -> pd.Index:
+    """The line goes through every point, but more dots than this would merge, and slow the browser down."""
+    is_near = (table["position"] - table["position"].get(selected, len(table))).abs() <= NEAR_POINTS
+    is_notable = table["step"].ne("") | table["status"].ne("ok") | table["trace"].ne(FOLLOWED)
+    return table.index[is_near | is_notable | (table["position"] % math.ceil(len(table) / MAX_DOTS) == 0)]
 
 
 def _lines(table: pd.DataFrame, own: str, y: Spec, tips: list[Spec]) -> Iterator[Spec]:
@@ -63,7 +70,7 @@ def _lines(table: pd.DataFrame, own: str, y: Spec, tips: list[Spec]) -> Iterator
         yield layer(LINE | {"strokeDash": [2, 3]}, BESIDE, y=y, color=colours[OTHERS], detail=joined)
         yield layer(dots | {"shape": "diamond", "fill": "transparent", "color": GREY}, BESIDE, **leading)
     yield layer(LINE | {"strokeWidth": 2 if is_sparse else 1}, ON_LINE, y=y, color=colours[own], detail=name("model"))
-    yield layer(dots | {"filled": True, "color": BLUE}, ON_LINE, **leading)
+    yield layer(dots | {"filled": True, "color": BLUE}, f"{ON_LINE} && datum.link", **leading)
 
 
 def _labels(table: pd.DataFrame) -> Iterator[Spec]:

@@ -46,7 +46,7 @@ def _of_card(scope: Scope, visit: Visit, card: RunnerCard, cards: Sequence[Runne
     series = applicable(scope, card.series(scope)).index
     tritons, newest = tritons_of(scope, series)
     triton = visit.choose("Triton", "triton", tritons, newest, short)
-    operations = ranked_operations(results_at(scope, last_rows(scope, series, triton), triton))
+    operations = ranked_operations(results_at(scope, last_rows(scope, series, triton)))
     title = visit.choose("Operation", "operation", [ALL, *(each.title for each in operations)], is_exported=True)
     one = next((each for each in operations if each.title == title != ALL), None)
     operations = [one] if one else operations
@@ -88,7 +88,7 @@ def _of_card(scope: Scope, visit: Visit, card: RunnerCard, cards: Sequence[Runne
 def _untimed(scope: Scope, visit: Visit, cards: Sequence[RunnerCard]) -> Iterator[Block]:
     series = applicable(scope, scope.series[scope.series["machine"] == cards[0].runner]).index
     triton = visit.choose("Triton", "triton", *tritons_of(scope, series), short)
-    results = results_at(scope, last_rows(scope, series, triton), triton)
+    results = results_at(scope, last_rows(scope, series, triton))
     broken = faults(results.values(), triton)
     sentences = (
         f"Nothing was timed on {cards[0].runner}, so there is no ranking for the {_names(cards)}.",

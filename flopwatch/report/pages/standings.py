@@ -16,7 +16,7 @@ from ..views.links import history_link, link
 from .blocks import Block, Cell, Chart, Heading, Paragraph, Rows, Tone
 from .finding_rows import tone_of
 
-MAP_ROWS, MAP_COLUMNS = 100, 12
+MAP_ROWS, MAP_COLUMNS = 60, 12
 # A change of this size fills its cell fully.
 DARKEST = 0.25
 MAPPED_NOTICES = ("wrong", "failed")

@@ -13,7 +13,7 @@ from ...core.schema import BASE_CONFIG
 from ...core.text import short
 from ...history import History
 from ...history.changes import Report, analyse
-from ...history.changes.layout import Layout, layout_of
+from ...history.changes.layout import LineLayout, layout_of
 from ...store.triage import Triage
 from .cards import card_name
 
@@ -71,7 +71,7 @@ class Scope:
     whole_report: Report
     # The catalogue's rows that pass.
     series: pd.DataFrame
-    layout: Layout
+    layout: LineLayout
     # The least change that counts.
     floor: float
     since: date | None = None

@@ -102,7 +102,7 @@ class FamilyResults(NamedTuple):
 def family_results(scope: Scope, series: pd.DataFrame, triton: str) -> FamilyResults:
     """Of these rows of the catalogue, which share their family, card and configuration."""
     rows = last_rows(scope, series.index, triton)
-    results = results_at(scope, rows, triton)
+    results = results_at(scope, rows)
     predicted = {name: rows[name] for name, result in results.items() if result.predicted}
     errors = model_errors(scope.history, pd.Index(list(predicted.values()))).dropna().to_dict() if predicted else {}
     problems: dict[tuple[str, str, str], list[Rung]] = {}

@@ -1,14 +1,12 @@
 """The cards that a history knows, and what each series last gave under one Triton."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...core.schema import Result
-from ...store.folder import Store
 from .catalogue import Scope
 
 
@@ -62,18 +60,7 @@ def last_rows(scope: Scope, series: Iterable[str], triton: str) -> dict[str, int
     return rows
 
 
-def results_at(scope: Scope, rows: dict[str, int], triton: str) -> dict[str, Result]:
-    """By series. History.sides would read samples and hot loops too, which takes several times as long."""
-    points = scope.history.points[["file", "case", "target", "config"]].iloc[list(rows.values())]
-    wanted: dict[Path, dict[tuple[str, str, str], str]] = {}
-    for name, file, case, target, config in zip(rows, *(points[column] for column in points), strict=True):
-        wanted.setdefault(Path(file), {})[case, target, config] = name
-    found: dict[str, Result] = {}
-    for file, series in wanted.items():
-        if record := Store(file.parents[2]).read_or_warn(file):
-            # A record may know a local build by another name than the history does.
-            content = scope.history.tritons[triton].id
-            names = {triton, *(each.name for each in record.tritons if each.kind == "local" and each.id == content)}
-            keyed = {(r.case, r.target, r.config): r for r in record.results if r.triton in names}
-            found |= {name: keyed[key] for key, name in series.items() if key in keyed}
-    return {name: found[name] for name in rows if name in found}
+def results_at(scope: Scope, rows: dict[str, int]) -> dict[str, Result]:
+    """By series. One whose record cannot be read is left out."""
+    found = scope.history.results(list(rows.values()))
+    return {name: found[row] for name, row in rows.items() if row in found}
