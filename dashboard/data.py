@@ -64,10 +64,14 @@ def current_scope() -> Scope:
     return _shared.scope(stamp)
 
 
-def preload() -> None:
-    """Any error is left for the first page to show."""
-    with suppress(UserError, OSError):
-        _shared.scope(history_stamp(*folders()))
+def keep_loaded() -> None:
+    """Reads a night's record when it arrives, so that no visitor waits for it. A page will show any error."""
+    loaded = None
+    while True:
+        with suppress(UserError, OSError):
+            if (stamp := history_stamp(*folders())) != loaded:
+                _shared.scope(loaded := stamp)
+        time.sleep(POLL_SECONDS)
 
 
 @st.fragment(run_every=POLL_SECONDS)

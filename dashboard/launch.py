@@ -59,7 +59,7 @@ def _warm_up(address: str, port: int) -> None:
         # Streamlit collects after every page, and would go through all that was imported each time.
         gc.freeze()
         gc.enable()
-    importlib.import_module(f"{__package__}.data").preload()
+    importlib.import_module(f"{__package__}.data").keep_loaded()
 
 
 def _wait_for_server(address: str, port: int) -> None:

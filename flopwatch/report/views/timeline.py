@@ -172,9 +172,11 @@ class Timeline:
         return {row: step for row, step in steps.items() if round(step[0], 3)}
 
     def _events(self, table: pd.DataFrame, metric: str) -> pd.Series:
-        events, line = pd.Series("", table.index), self.points.loc[table.index[table["trace"] == FOLLOWED]]
-        source, commit, time = (line[column].to_numpy() for column in ("source_hash", "commit", "time"))
-        edited = (source[1:] != source[:-1]) & (source[1:] != "") & (source[:-1] != "") & (time[1:] != time[:-1])
+        events = pd.Series("", table.index, object)
+        line = self.points[["source_hash", "commit", "time"]].loc[table.index[table["trace"] == FOLLOWED]]
+        source, commit = (line[column].cat.codes.to_numpy() for column in ("source_hash", "commit"))
+        is_known, time = line["source_hash"].ne("").to_numpy(), line["time"].to_numpy()
+        edited = (source[1:] != source[:-1]) & is_known[1:] & is_known[:-1] & (time[1:] != time[:-1])
         # Source that differs only by Triton release comes back to what it was within one commit's points.
         first_seen = ~pd.Series(source).duplicated().to_numpy()[1:] | (commit[1:] != commit[:-1])
         events[line.index[1:][edited & first_seen]] = "kernel changed"
