@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ...core.metrics import METRICS
-from ...core.text import counted, duration, percent
+from ...core.text import counted, duration
 from ...history.changes import Change, Report
 from ...history.changes.decisions import Finding
 from ..views.catalogue import Scope
 from ..views.findings import attention, cause_of, in_brief, is_gain, loss_today, point_link, version_name
 from ..views.links import history_link
-from ..views.timeline import PREDICTED, VALUE, Timeline, describe_key
+from ..views.timeline import PREDICTED, RATES, VALUE, Timeline, describe_key
 from .blocks import Answer, Block, Cell, Data, Heading, Paragraph, Rows
 from .finding_rows import MAX_ROWS, story_cells, tone_of
 from .history_chart import FEW_POINTS, history_chart
@@ -116,20 +116,20 @@ def _answer(timeline: Timeline, still_open: list[Finding]) -> Answer:
             rest += f" It was last wrong under {version_name(history, timeline.points['commit'][wrong[-1]])}."
         return Answer(f"{today} {rest}".strip(), "good" if is_sound else "plain")
     worst, more = still_open[0], len(still_open) - 1
-    since = version_name(history, worst.at)
-    if isinstance(worst, Change):
-        cause = f", when {cause_of(worst)}" * bool(cause_of(worst))
-        told = f"Its throughput moved by {in_brief(worst)} at {since}{cause}."
-    elif worst.predicted_loss:
-        told = f"Its throughput is predicted to have moved by {percent(loss_today(worst))} at {since}."
-    else:
-        told = (
-            f"Its code has looked worse since {since}."
-            if worst.kind == "suspect"
-            else f"It has been {in_brief(worst)} since {since}."
-        )
     others = f" {counted(more, 'more finding')} {'is' if more == 1 else 'are'} open." * bool(more)
-    return Answer(f"{today} {told}{others}", tone_of(worst))
+    return Answer(f"{today} {_told(worst, version_name(history, worst.at))}{others}", tone_of(worst))
+
+
+def _told(finding: Finding, version: str) -> str:
+    if isinstance(finding, Change):
+        cause = f", when {cause_of(finding)}" * bool(cause_of(finding))
+        left = f", and {-loss_today(finding):.1%} of that is left" * (in_brief(finding) != finding.size)
+        return f"It lost {finding.size.removeprefix('-')} in throughput at {version}{cause}{left}."
+    if finding.predicted_loss:
+        return f"It is predicted to have lost {-finding.predicted_loss:.1%} in throughput at {version}."
+    if finding.kind == "suspect":
+        return f"Its code has looked worse since {version}."
+    return f"It has been {'failing' if finding.kind == 'failed' else finding.kind} since {version}."
 
 
 def _today(timeline: Timeline, row: int) -> str:
@@ -154,6 +154,11 @@ def _caption(timeline: Timeline, metric: str, table: pd.DataFrame) -> str:
     bars = "Bars are 99% intervals." if timeline.scope.history.has_records else "Bars are the tool's own spread."
     said = {
         f"{better} is better. A percentage is the change of what the line shows.": True,
+        "The text below gives the size that one run of both sides measured, which can differ.": any(
+            change.paired and table["step"].get(change.rows[1], change.size) != change.size
+            for change in timeline.changes
+            if metric in RATES
+        ),
         bars: len(table) < FEW_POINTS and table["low"].notna().any(),
         "Throughput moves less than cycles, since a GPU's clock adapts to its load.": metric == "predicted_cycles",
         "A grey mark at the foot means that the case is not supported there.": table["status"].eq("unsupported").any(),

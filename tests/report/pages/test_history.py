@@ -39,7 +39,7 @@ def test_where_the_machine_moved_the_line_the_label_follows_the_line_and_the_tex
     scope = history_of(tmp_path, timed("k", 1.0, "3.6.0"), timed("k", 0.9, "3.7.1", vs_last_run=faster_machine))
     page = Opened(scope, "history")
     assert page.all(Chart)[0].rows[["step", "event"]].iloc[-1].tolist() == ["+11.1%", "machine moved the line"]
-    assert "Its throughput moved by -16.7% at Triton 3.7.1" in page.answer
+    assert "It lost 16.7% in throughput at Triton 3.7.1" in page.answer
 
 
 def test_a_gain_is_not_drawn_as_a_loss_and_offers_neither_triage_nor_a_bisection(tmp_path):
