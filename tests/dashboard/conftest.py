@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from playwright.sync_api import Error, expect
 
@@ -35,5 +37,6 @@ def shipped(tmp_path_factory):
     blockers = tmp_path_factory.mktemp("blockers")
     for name in ("torch", "triton"):
         (blockers / f"{name}.py").write_text("raise ImportError")
-    with dashboard("--results", SHIPPED, PYTHONPATH=str(blockers)) as (address, _):
+    path = os.pathsep.join(filter(None, [str(blockers), os.environ.get("PYTHONPATH")]))
+    with dashboard("--results", SHIPPED, PYTHONPATH=path) as (address, _):
         yield address

@@ -44,8 +44,8 @@ def visit_every_page(page, address):
     return texts
 
 
-def downloaded_comparison(page):
-    go_to(page, "Compare")
+def downloaded_comparison(page, address):
+    page.goto(address)
     page.get_by_text("Every figure").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
@@ -59,7 +59,7 @@ def test_empty_then_damaged_and_hostile_results(page, tmp_path):
         texts = visit_every_page(page, address)
         assert all("cut.json is damaged" in text for text in texts.values())
         assert all(HOSTILE in texts[title] for title in ("Overview", "History", "Compare"))
-        assert any(f"'{HOSTILE}" in row.values() for row in downloaded_comparison(page))
+        assert any(f"'{HOSTILE}" in row.values() for row in downloaded_comparison(page, f"{address}/compare"))
 
 
 def test_another_projects_asv_results_open_in_their_own_unit(page, tmp_path):
@@ -83,7 +83,7 @@ def test_a_rate_is_shown_in_its_own_unit_and_a_loss_as_a_fall(page, tmp_path):
         for text in ("TFLOPS (higher is better)", "1,100", "-20.0%"):
             expect(page.get_by_test_id("stVegaLiteChart").first).to_contain_text(text)
         expect(page.get_by_text("Throughput -20.0% since c2")).to_be_visible()
-        (row,) = downloaded_comparison(page)
+        (row,) = downloaded_comparison(page, f"{address}/compare?old=c2&new=c3")
     figures = [float(row[name]) for name in ("Old", "New", "Throughput (%)")]
     assert (row["New unit"], figures) == ("TFLOPS", pytest.approx([1100, 880, -20], rel=0.01))
 
