@@ -12,10 +12,10 @@ from ...history.changes.decisions import Finding
 from ..views.catalogue import Scope
 from ..views.findings import attention, cause_of, in_brief, is_gain, loss_today, point_link, version_name
 from ..views.links import history_link
-from ..views.timeline import PREDICTED, RATES, VALUE, Timeline, describe_key
+from ..views.timeline import FEW_POINTS, PREDICTED, RATES, VALUE, Timeline, describe_key
 from .blocks import Answer, Block, Cell, Data, Heading, Paragraph, Rows
 from .finding_rows import MAX_ROWS, story_cells, tone_of
-from .history_chart import FEW_POINTS, history_chart
+from .history_chart import history_chart
 from .history_point import story
 from .visit import Visit
 

@@ -12,13 +12,13 @@ from ...store.side import Side
 from ..views import charts
 from ..views.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, Spec, keyed, layer, name, number
 from ..views.links import history_link
-from ..views.timeline import FOLLOWED, PREDICTED, Timeline
+from ..views.timeline import FEW_POINTS, FOLLOWED, PREDICTED, Timeline
 from .blocks import Chart
 
 MAX_TICKS = 12
 # More labels than this would cover one another, so only the largest steps get one.
 MAX_LABELS = 6
-FEW_POINTS, MAX_DOTS, NEAR_POINTS = 80, 150, 8
+MAX_DOTS, NEAR_POINTS = 150, 8
 ON_LINE, BESIDE = f"datum.trace == '{FOLLOWED}'", f"datum.trace != '{FOLLOWED}'"
 LINE = {"type": "line", "invalid": "break-paths-filter-domains"}
 BASELINE, OTHERS = "Vendor's baseline", "Not on the followed line"

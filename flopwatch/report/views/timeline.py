@@ -26,7 +26,9 @@ RATES = {
 FOLLOWED = "followed"
 # These do not vary from run to run, so each step of at least this size gets a label.
 EXACT, LEAST_STEP = [metric.name for metric in kept_in("signals", "predicted")], 0.03
-# A step that was read from the levels is held against the median of this many points on each side.
+# Among fewer points than this, the eye compares two dots. Among more, it compares levels.
+FEW_POINTS = 80
+# A level is the median of at most this many points.
 LEVEL_POINTS = 8
 # A change's own size is its label if the line shows that size within this much.
 AGREEMENT = 0.01
@@ -111,7 +113,7 @@ class Timeline:
             step=pd.Series({row: percent(size) + words for row, (size, words) in steps.items()}, table.index, object),
             is_worse=(sizes < 0) == self.is_higher_better(metric),
             size=sizes.abs(),
-            event=self._events(table, metric),
+            event=self._events(table, metric, sizes),
         ).fillna({"step": ""})
 
     def values(self, metric: str) -> dict[str, np.ndarray]:
@@ -157,7 +159,7 @@ class Timeline:
         placed = [(c, place_of[c.rows[0]], place_of[c.rows[1]]) for c in self.changes if place_of.keys() >= {*c.rows}]
         ends = {0, len(y), *(place for _, before, after in placed for place in (before + 1, after))}
         for change, before, after in placed:
-            reach = 1 if change.paired else LEVEL_POINTS
+            reach = 1 if change.paired and len(y) < FEW_POINTS else LEVEL_POINTS
             start = max(before + 1 - reach, *(end for end in ends if end <= before))
             stop = min(after + reach, *(end for end in ends if end > after))
             old, new = (
@@ -171,7 +173,7 @@ class Timeline:
             steps[change.rows[1]] = size, " creep" * (change.kind == "creep")
         return {row: step for row, step in steps.items() if round(step[0], 3)}
 
-    def _events(self, table: pd.DataFrame, metric: str) -> pd.Series:
+    def _events(self, table: pd.DataFrame, metric: str, sizes: pd.Series) -> pd.Series:
         events = pd.Series("", table.index, object)
         line = self.points[["source_hash", "commit", "time"]].loc[table.index[table["trace"] == FOLLOWED]]
         source, commit = (line[column].cat.codes.to_numpy() for column in ("source_hash", "commit"))
@@ -183,9 +185,10 @@ class Timeline:
         models = table["model"][table["y"].notna() & table["trace"].eq(FOLLOWED)]
         events[models.index[1:][models.to_numpy()[1:] != models.to_numpy()[:-1]]] = "model changed"
         for change in (change for change in self.changes if change.rows[1] in table.index):
+            is_own_size = sizes[change.rows[1]] in (change.change, inverse(change.change))
             if change.cause == "machine":
                 events[change.rows[1]] = "machine changed"
-            elif change.line_change is not None and metric not in (*METRICS, "ratio"):
+            elif change.line_change is not None and not is_own_size and metric not in (*METRICS, "ratio"):
                 events[change.rows[1]] = "machine moved the line"
         return events
 

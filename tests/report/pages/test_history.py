@@ -115,3 +115,14 @@ def test_a_release_beside_the_followed_line_is_not_joined_to_it_or_taken_for_tod
 @pytest.mark.parametrize("part", ["series", "at", "metric"])
 def test_a_link_to_what_is_gone_says_so(part):
     assert list(Opened(shipped_scope(), f"history?{part}=gone").visit.stale) == [part]
+
+
+def test_in_a_long_history_a_label_goes_by_the_levels_and_not_by_two_noisy_dots(tmp_path):
+    slower = stepped("k", 1.25, "3.6.0", 1.0)
+    noisy = replace(slower, timing=replace(slower.timing, seconds=1.2))
+    scope = history_of(tmp_path, *[timed("k", 1.0, "3.6.0")] * 160, noisy, *[timed("k", 1.25, "3.6.0")] * 20)
+    (change,) = scope.report.changes
+    rows = Opened(scope, "history").all(Chart)[0].rows
+    drawn = 100 * (rows["y"].iloc[-1] / rows["y"].iloc[0] - 1)
+    assert float(rows["step"][change.rows[1]][:-1]) == pytest.approx(drawn, abs=1)
+    assert 50 < rows["link"].count() < len(rows)
