@@ -43,7 +43,7 @@ def field(page, label):
 
 
 def test_enter_decides_nothing_and_a_bad_link_loses_nothing(page, decisions):
-    for label, text in (("Note", "Worth it."), ("Link", "issue 7")):
+    for label, text in (("Note", "Worth it."), ("Link", "not an address")):
         field(page, label).fill(text)
         field(page, label).press("Enter")
     page.get_by_role("button", name="Accept").click()

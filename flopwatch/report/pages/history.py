@@ -12,6 +12,7 @@ from ...history.changes.decisions import Finding
 from ..views.catalogue import Scope
 from ..views.findings import attention, cause_of, in_brief, is_gain, loss_today, point_link, version_name
 from ..views.links import history_link
+from ..views.speed import figure
 from ..views.timeline import FEW_POINTS, PREDICTED, RATES, VALUE, Timeline, describe_key
 from .blocks import Answer, Block, Cell, Data, Heading, Paragraph, Rows
 from .finding_rows import MAX_ROWS, story_cells, tone_of
@@ -141,11 +142,14 @@ def _today(timeline: Timeline, row: int) -> str:
     if metric in PREDICTED:
         return f"was not timed, and is predicted to take {value:,.0f} cycles"
     unit, ratio = timeline.about["unit"], latest_value(timeline, "ratio")
-    figure = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     if metric != VALUE:
-        said = f"runs at {figure} {timeline.title(metric)}"
+        said = f"runs at {figure(value)} {timeline.title(metric)}"
     else:
-        said = f"takes {duration(value)}" if unit == "seconds" and not timeline.is_rate else f"is at {figure} {unit}"
+        said = (
+            f"takes {duration(value)}"
+            if unit == "seconds" and not timeline.is_rate
+            else f"is at {figure(value)} {unit}"
+        )
     return said.strip() + f" ({ratio:.0%} of the vendor's baseline)" * bool(np.isfinite(ratio))
 
 

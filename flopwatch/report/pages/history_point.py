@@ -19,12 +19,12 @@ from ..verdicts import sentences
 from ..views.findings import cause_of, in_brief, is_gain, state_of, subject_of, version_name
 from ..views.links import link
 from ..views.timeline import Timeline
-from .blocks import Beside, Block, Bullets, Cell, Command, Excerpt, Fold, Heading, Links, Paragraph, Tone, Triaging
+from .blocks import Beside, Block, Bullets, Cell, Command, Excerpt, Fold, Heading, Links, Paragraph, Triaging
 from .history_chart import samples_chart
+from .loops import DIFF_TONES
 
 # A bisection can find the commit behind these.
 BISECTED = ("wrong", "failed", "suspect")
-DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
 MAX_DIFF_LINES = 600
 
 

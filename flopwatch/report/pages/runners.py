@@ -9,10 +9,10 @@ from ...core.metrics import METRICS
 from ...core.text import counted
 from ...history import History
 from ..views import charts
-from ..views.catalogue import Scope
+from ..views.catalogue import Scope, as_dates
 from ..views.charts import BLUE, GREEN, GREY, RED, Spec, layer, name, number
 from ..views.links import link
-from ..views.runners import CONDITIONS, HEALTHY, Checkup, as_dates, checkups, runs_of, runs_table
+from ..views.runners import CONDITIONS, HEALTHY, Checkup, checkups, runs_of, runs_table
 from .blocks import Answer, Beside, Block, Cell, Chart, Command, Data, Heading, Paragraph, Rows
 from .visit import Visit
 

@@ -11,6 +11,7 @@ from ...history.changes.decisions import Finding
 from ..views import charts
 from ..views.catalogue import Scope
 from ..views.charts import BLUE, INK, layer, name, number
+from ..views.effects import BROKEN
 from ..views.findings import Attention, is_gain, point_link, state_of
 from ..views.links import history_link, link
 from .blocks import Block, Cell, Chart, Heading, Paragraph, Rows, Tone
@@ -19,7 +20,6 @@ from .finding_rows import tone_of
 MAP_ROWS, MAP_COLUMNS = 60, 12
 # A change of this size fills its cell fully.
 DARKEST = 0.25
-MAPPED_NOTICES = ("wrong", "failed")
 
 
 def coverage_chart(scope: Scope) -> Chart:
@@ -64,7 +64,7 @@ def by_version(scope: Scope) -> Iterator[Block]:
     """It holds the findings of the lists and no other figure, so the two cannot disagree."""
     report, ranks = scope.report, scope.history.points["rank"].to_numpy()
     findings: list[Finding] = [*report.changes]
-    findings += (each for each in report.notices if each.predicted_loss or each.kind in MAPPED_NOTICES)
+    findings += (each for each in report.notices if each.predicted_loss or each.kind in BROKEN)
     commits = list(dict.fromkeys(each.at for each in sorted(findings, key=lambda each: ranks[each.rows[1]])))
     commits = commits[-MAP_COLUMNS:]
     cells: dict[str, dict[str, Finding]] = defaultdict(dict)
@@ -110,7 +110,7 @@ def _cell(scope: Scope, finding: Finding | None) -> Cell:
     state, is_predicted = state_of(finding), not isinstance(finding, Change) and bool(finding.predicted_loss)
     remarks = ["predicted"] * is_predicted + [state.partition(" at ")[0]] * (state != "open" and not is_gain(finding))
     return Cell(
-        finding.kind if finding.kind in MAPPED_NOTICES else percent(_size(finding)),
+        finding.kind if finding.kind in BROKEN else percent(_size(finding)),
         point_link(scope.history, finding.rows[1]),
         tone_of(finding),
         min(0.15 + abs(_size(finding)) / DARKEST, 1),

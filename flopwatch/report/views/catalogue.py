@@ -148,5 +148,9 @@ def whole_scope(history: History, triage: Triage, floor: float) -> Scope:
     return Scope(history, analyse(history, triage, floor), catalogue(history), layout_of(history), floor)
 
 
+def as_dates(seconds: pd.Series) -> pd.Series:
+    return pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%d %H:%M")
+
+
 def with_versions(points: pd.DataFrame) -> pd.DataFrame:
     return points.assign(version=[short(commit) for commit in points["commit"]])

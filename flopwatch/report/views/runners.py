@@ -13,7 +13,8 @@ from ...core.text import counted, percent, short
 from ...history import History
 from ...history.changes import Change
 from ...history.changes.notices import DAY_SECONDS, MISSED_RUNS
-from .catalogue import Scope
+from .catalogue import Scope, as_dates
+from .effects import BROKEN
 
 # Energy tells of a case, and not of the runner.
 CONDITIONS = [metric.name for metric in kept_in("timing") if metric.name != "joules"]
@@ -46,7 +47,7 @@ def runs_of(history: History, latest: int | None = None) -> pd.DataFrame:
     counts = pd.DataFrame(
         {
             "cases": points["status"] != "unsupported",
-            "broken": points["status"].isin(["wrong", "failed"]),
+            "broken": points["status"].isin(BROKEN),
             "timed": points["value"] > 0,
             "throttled": _has(points["marks"], "throttled") | _has(points["throttling"], other_than=POWER),
             "disturbed": _has(points["marks"], "busy", "unsettled"),
@@ -75,10 +76,6 @@ def runs_table(history: History) -> pd.DataFrame:
     counts = {name.title(): runs[name] for name in ("status", "cases", "broken", "timed", "throttled", "disturbed")}
     medians = {METRICS[name].title: runs[name] * METRICS[name].scale for name in CONDITIONS}
     return pd.DataFrame({"Runner": runs["machine"], "Time (UTC)": as_dates(runs["time"]), **counts, **medians})
-
-
-def as_dates(seconds: pd.Series) -> pd.Series:
-    return pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%d %H:%M")
 
 
 def _has(column: pd.Series, *words: str, other_than: str | None = None) -> np.ndarray:

@@ -12,7 +12,7 @@ from ...history.changes import Change
 from ...history.changes.decisions import Finding
 from ...measure.stats import inverse
 from ...targets import peak_gb_per_second, peak_tflops
-from .catalogue import INPUT_BITS, Scope, with_versions
+from .catalogue import INPUT_BITS, Scope, as_dates, with_versions
 from .findings import point_key
 
 VALUE = "value"
@@ -99,7 +99,7 @@ class Timeline:
         """A row for each point that has this figure, or whose status says why it has none, with its labels."""
         points = self.points
         table = with_versions(points[["commit", "status"]].astype(str)).assign(**self.values(metric), row=points.index)
-        table["date"] = pd.to_datetime(points["time"], unit="s").dt.strftime("%Y-%m-%d %H:%M")
+        table["date"] = as_dates(points["time"])
         table["model"] = points["model"].astype(str) if metric in PREDICTED else ""
         table["trace"] = self._traces()
         table["y"] = table["y"].where(np.isfinite(table["y"]) & table["status"].eq("ok"))
