@@ -24,7 +24,7 @@ def cycle_causes(old: Result, new: Result, direction: float) -> list[str]:
     trips = after.trips / work / before.trips
     scale = 1 if 1 / SAME_TRIPS < trips < SAME_TRIPS else trips
     unit = "cycles a trip" + ", for the work of an old trip" * (scale != 1)
-    were, are = _trip(before, 1), _trip(after, scale)
+    were, are = parts_of_trip(before, 1), parts_of_trip(after, scale)
     moves = {
         _sentence(name, were.get(name, 0), are.get(name, 0), unit): (are.get(name, 0) - were.get(name, 0))
         * before.trips
@@ -45,7 +45,7 @@ def cycle_causes(old: Result, new: Result, direction: float) -> list[str]:
     return named[:PARTS_NAMED]
 
 
-def _trip(prediction: Prediction, scale: float) -> dict[str, float]:
+def parts_of_trip(prediction: Prediction, scale: float) -> dict[str, float]:
     parts = {MATRIX: prediction.mfma_efficiency * prediction.cycles_per_trip} | prediction.stalls
     return {name: cycles * scale for name, cycles in parts.items()}
 

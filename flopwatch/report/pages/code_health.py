@@ -12,6 +12,7 @@ from ..views.code import worst_series
 from ..views.comparison import case_moves
 from ..views.pairing import Pick, matched
 from ..views.signal_map import OF_BUILDS, series_labels, signal_map
+from ..views.snapshot import applicable
 from .blocks import Answer, Block, Fold, Heading, Paragraph
 from .code_kernel import kernel_blocks
 from .code_map import map_answer, map_blocks, signal_links
@@ -25,7 +26,7 @@ def blocks(scope: Scope, visit: Visit) -> Iterator[Block]:
         yield Answer("These results hold no machine code. This page needs flopwatch's own records.", "quiet")
         return
     target = _chosen_target(scope, visit)
-    card, built = _card(scope, target), _built_series(scope, target)
+    card, built = _card(scope, target), applicable(scope, scope.series[scope.series["target"] == target]).index.tolist()
     if not built:
         yield Answer(f"None of these cases was built for {card}, so there is no code to show.", "quiet")
         return
@@ -57,12 +58,6 @@ def _card(scope: Scope, target: str) -> str:
 
 def _chosen_signal(visit: Visit, signals: list[str]) -> str:
     return visit.choose("Signal", "signal", list(OF_BUILDS), signals[0], OF_BUILDS.__getitem__)
-
-
-def _built_series(scope: Scope, target: str) -> list[str]:
-    applies = scope.shown & (scope.history.points["status"] != "unsupported").to_numpy()
-    names = scope.series.index[scope.series["target"] == target].tolist()
-    return [name for name in names if applies[scope.history.spans[name]].any()]
 
 
 def _signals(scope: Scope, series: list[str]) -> list[str]:

@@ -21,6 +21,7 @@ from ..pages.visit import Control, Visit
 from ..views.catalogue import Scope
 from ..views.findings import attention, state_of
 from ..views.links import link, split_link
+from ..views.snapshot import applicable
 from ..views.timeline import Timeline
 from . import feed
 from .files import SiteFolder
@@ -47,8 +48,7 @@ def export(scope: Scope, folder: Path, url: str = "") -> int:
         raise UserError(
             f"--url takes the address that the site will have, such as https://example.org/perf, not {url!r}."
         )
-    is_supported = (scope.history.points["status"] != "unsupported").to_numpy()
-    shown = [series for series in scope.series.index if is_supported[scope.history.spans[series]].any()]
+    shown = applicable(scope, scope.series).index.tolist()
     places = Places(shown, [finding.series for finding in attention(scope.report).ranked])
     for address, file in places:
         site.write(file, _PageFile(site, places, file).text(scope, address))

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ...compare.cycles import LEAST_OF_CALL, MATRIX, SAME_TRIPS
+from ...compare.cycles import LEAST_OF_CALL, MATRIX, SAME_TRIPS, parts_of_trip
 from ...compare.reading import reading_of
 from ...compare.work import work_ratio
 from ...core.schema import LoopListing, Prediction, StoredProfile
@@ -147,9 +147,8 @@ def _predicted(sides: Sequence[Side]) -> Breakdown:
 
 def _trip(prediction: Prediction, scale: float, trips: float, work: float = 1) -> dict[str, float]:
     """The rest of the call is shared out among that many trips, so that the parts add up to the whole."""
-    parts = {MATRIX: prediction.mfma_efficiency * prediction.cycles_per_trip} | prediction.stalls
     rest = prediction.cycles / work / trips - prediction.cycles_per_trip * scale if trips else 0
-    return {reason: cycles * scale for reason, cycles in parts.items()} | {OUTSIDE: max(rest, 0)}
+    return parts_of_trip(prediction, scale) | {OUTSIDE: max(rest, 0)}
 
 
 def breakdown_chart(found: Breakdown, titles: Sequence[str], axis: str, link: str) -> tuple[pd.DataFrame, Spec]:
